@@ -1,0 +1,15 @@
+/** @file
+ * Treadle: goroutines for C. This header includes the whole core API; treadle/base.h states its
+ * conventions.
+ */
+#ifndef TREADLE_H
+#define TREADLE_H
+
+#include <treadle/base.h>
+#include <treadle/chan.h>
+#include <treadle/goroutine.h>
+#include <treadle/sched.h>
+#include <treadle/sync.h>
+#include <treadle/time.h>
+
+#endif
