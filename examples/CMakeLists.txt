@@ -1,0 +1,3 @@
+# An example in one file gets a line here. A larger one gets a folder with its own CMakeLists.txt.
+
+treadle_add_subdirectories()
