@@ -1,0 +1,7 @@
+option(BENCH_BOOST "Build the workloads on Boost.Fiber" OFF)
+if(BENCH_BOOST)
+    enable_language(CXX)
+    find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS fiber context)
+    add_executable(boost-bench core.cpp wide.cpp main.cpp)
+    target_link_libraries(boost-bench PRIVATE bench_harness Boost::fiber Boost::context)
+endif()

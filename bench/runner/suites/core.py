@@ -1,0 +1,128 @@
+"""The scheduler's basic operations, one at a time."""
+
+from ..checks import counted, summed
+from ..model import Metric, Suite, Target, Workload, timed
+from ..programs import ALL, GO, LIGHTWEIGHT, PTHREADS, TOKIO, TREADLE
+
+SUITE = Suite(
+    "core",
+    "Basic operations",
+    (
+        Workload(
+            "spawn",
+            "One goroutine starts others, which set a byte and leave a wait group. Per goroutine.",
+            2_000_000,
+            counted,
+            ALL,
+            timed(Target(8, procs=1), Target(4)),
+            fewer={"pthreads": 200},
+        ),
+        Workload(
+            "yield",
+            "100 goroutines yield. Per yield.",
+            3_000_000,
+            counted,
+            ALL,
+            timed(Target(7)),
+            fewer={"pthreads": 20},
+        ),
+        Workload(
+            "pingpong",
+            "Two goroutines and two unbuffered channels. Per round trip.",
+            1_000_000,
+            counted,
+            ALL,
+            timed(Target(4)),
+            fewer={"pthreads": 200},
+        ),
+        Workload(
+            "pingpong-deadline",
+            "The same, with a fresh deadline on each receive.",
+            500_000,
+            counted,
+            ALL,
+            timed(Target(3)),
+            fewer={"pthreads": 100},
+        ),
+        Workload(
+            "skynet",
+            "A ten-way tree with a million leaves, summed over channels. Per goroutine.",
+            1_111_111,
+            summed,
+            LIGHTWEIGHT,
+            timed(Target(5.7)),
+        ),
+        Workload(
+            "mpmc",
+            "4 senders and 4 receivers share a buffer of 128. Per value.",
+            4_000_000,
+            summed,
+            ALL,
+            timed(Target(3.4, procs=1), Target(2)),
+            fewer={"pthreads": 10},
+        ),
+        Workload(
+            "select",
+            "One goroutine selects over 4 buffers of 128, each with a busy sender. Per value.",
+            1_500_000,
+            summed,
+            (TREADLE, GO, TOKIO),
+            timed(Target(2.5)),
+        ),
+        Workload(
+            "mutex",
+            "100 goroutines count under one mutex. Per lock and unlock.",
+            8_000_000,
+            counted,
+            ALL,
+            timed(Target(1.5, procs=1), Target(2)),
+            fewer={"boost": 4},
+        ),
+        Workload(
+            "sleep",
+            "Sleeps of 100 us in an idle process. The CPU time of each would show spinning.",
+            300,
+            counted,
+            ALL,
+            (
+                Metric("median_late_ns", "median lateness", targets=(Target(20),)),
+                Metric("cpu_ns", "CPU time", targets=(Target(bound=50_000),)),
+            ),
+        ),
+        Workload(
+            "sleep-busy",
+            "Sleeps of 1 ms beside 4 endless loops a P. Their speed is against 1 loop a P, alone.",
+            100,
+            counted,
+            (TREADLE, GO, PTHREADS),
+            (
+                Metric("p99_late_ns", "p99 lateness", targets=(Target(10),)),
+                Metric(
+                    "loop_speed",
+                    "speed of the loops",
+                    "%",
+                    higher_is_better=True,
+                    targets=(Target(bound=90),),
+                ),
+            ),
+        ),
+        Workload(
+            "blocking",
+            "200 goroutines call `nanosleep` for 1 ms, unannounced. Per call.",
+            10_000,
+            counted,
+            (TREADLE, GO, TOKIO, PTHREADS),
+            timed(Target(2.5)),
+        ),
+        Workload(
+            "parked",
+            "Goroutines wait on one channel. Resident memory and page tables of each.",
+            1_000_000,
+            counted,
+            ALL,
+            (Metric("bytes", "memory", "B", targets=(Target(bound=4900),)),),
+            fewer={"boost": 10, "pthreads": 200},
+            once=True,
+        ),
+    ),
+)

@@ -1,0 +1,1 @@
+treadle_add_script_test(runner_test.py)
