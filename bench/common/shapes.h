@@ -40,6 +40,11 @@ enum {
 
     SLEEPS_EACH = 25,
     CROWD_MESSAGES_EACH = 50,
+
+    WRITE_EVERY = 16,
+    SEMAPHORE_SIZE = 4,
+    YIELD_EVERY = 16,
+    MEMBERS_EACH = 100,
 };
 
 #endif

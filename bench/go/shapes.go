@@ -39,4 +39,9 @@ const (
 
 	sleepsEach        = 25
 	crowdMessagesEach = 50
+
+	writeEvery    = 16
+	semaphoreSize = 4
+	yieldEvery    = 16
+	membersEach   = 100
 )

@@ -13,8 +13,8 @@ from .model import GO
 from .results import Row
 
 AHEAD, BEHIND, MARK = "#4c8bc9", "#d9602e", "#222222"
-TICKS = (1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8, 16, 32)
-LEFT_EDGE, RIGHT_EDGE = 1 / 11, 45
+TICKS = [2.0**power for power in range(-4, 6)]
+LEFT_EDGE, RIGHT_EDGE = 1 / 30, 45
 INCHES_PER_BAR = 0.19
 
 
@@ -29,7 +29,10 @@ def _draw_row(axes: Axes, height: int, row: Row) -> None:
     if target and target.times_go:
         axes.plot(target.times_go, height, "|", color=MARK, markersize=10)
     if best:
-        axes.plot(_clipped(best[0]), height, "o", color=MARK, markersize=3.5)
+        ratio, shown = best[0], _clipped(best[0])
+        marker = "<" if ratio < shown else ">" if ratio > shown else "o"  # Arrows: off the scale.
+        fill = MARK if ratio >= 1 else BEHIND
+        axes.plot(shown, height, marker, color=MARK, markerfacecolor=fill, markersize=4.5)
 
 
 def _draw_panel(axes: Axes, names: list[str], rows: Sequence[Row], procs: int) -> None:
