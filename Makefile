@@ -9,12 +9,23 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) -DTREADLE_WERROR=ON -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all test bench install clean
+.PHONY: all demo test bench install deb clean
 
 all:
 	@tools/install-packages build
 	$(configure)
 	$(compile)
+
+# `make demo TREE=/usr/share` checksums another tree.
+TREE ?= include
+demo:
+	@tools/install-packages build demo
+	$(configure)
+	$(compile) --target example_blocked_readers example_checksum
+	@echo
+	$(BUILD)/examples/bin/blocked_readers
+	@echo
+	$(BUILD)/examples/bin/checksum '$(TREE)'
 
 # `make test ONLY=sched.preempt` runs the tests whose names match.
 test:
@@ -26,8 +37,16 @@ test:
 bench:
 	bench/run
 
-install: all
+install:
+	@tools/install-packages build manual
+	$(configure)
+	$(compile) --target installed
 	cmake --install $(BUILD)
+
+deb:
+	@tools/install-packages build manual deb
+	cmake -S . -B $(BUILD)/deb -DCMAKE_INSTALL_PREFIX=/usr -DBUILD_TESTING=OFF -DTREADLE_EXAMPLES=OFF
+	cmake --build $(BUILD)/deb -j $(JOBS) --target package
 
 clean:
 	rm -rf $(BUILD)

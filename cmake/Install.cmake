@@ -12,4 +12,14 @@ write_basic_package_version_file(treadle-config-version.cmake COMPATIBILITY Same
 install(FILES cmake/treadle-config.cmake "${PROJECT_BINARY_DIR}/treadle-config-version.cmake"
     DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/treadle")
 
-install(FILES LICENSE TYPE DOC)
+install(FILES LICENSE CHANGELOG.md TYPE DOC)
+
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Manual.cmake)
+    include(cmake/Debian.cmake)
+
+    # All that `cmake --install` needs, without the tests and examples.
+    get_property(targets GLOBAL PROPERTY TREADLE_INSTALLED_TARGETS)
+    add_custom_target(installed)
+    add_dependencies(installed ${targets})
+endif()

@@ -46,6 +46,7 @@ function(_treadle_add_library name description requires)
 endfunction()
 
 function(_treadle_install_library name file_name description requires)
+    set_property(GLOBAL APPEND PROPERTY TREADLE_INSTALLED_TARGETS ${name} ${name}_static)
     install(TARGETS ${name} ${name}_static EXPORT ${name})
     install(EXPORT ${name} NAMESPACE treadle:: FILE ${file_name}-targets.cmake
         DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/treadle")
@@ -105,6 +106,7 @@ function(treadle_add_addon addon)
     target_link_libraries(${name}_static PUBLIC treadle_static PkgConfig::${dependency})
 
     if(TREADLE_INSTALL)
+        set_property(GLOBAL APPEND PROPERTY TREADLE_DEBIAN_SUGGESTS ${arg_PACKAGE})
         set(loader "${PROJECT_BINARY_DIR}/treadle-${addon}-addon.cmake")
         configure_file("${PROJECT_SOURCE_DIR}/cmake/addon.cmake.in" "${loader}" @ONLY)
         install(FILES "${loader}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/treadle")
