@@ -1,3 +1,6 @@
 # An example in one file gets a line here. A larger one gets a folder with its own CMakeLists.txt.
 
+treadle_add_example(blocked_readers)
+treadle_add_example(checksum REQUIRES libcrypto)
+
 treadle_add_subdirectories()

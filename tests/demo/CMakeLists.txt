@@ -1,0 +1,2 @@
+treadle_add_script_test(blocked_readers_test.py PROGRAMS example_blocked_readers)
+treadle_add_script_test(checksum_test.py PROGRAMS example_checksum)
