@@ -8,8 +8,12 @@
 #include <treadle/base.h>
 #include <treadle/chan.h>
 #include <treadle/goroutine.h>
+#include <treadle/group.h>
+#include <treadle/local.h>
 #include <treadle/sched.h>
 #include <treadle/sync.h>
 #include <treadle/time.h>
+#include <treadle/timer.h>
+#include <treadle/typed_chan.h>
 
 #endif

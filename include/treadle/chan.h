@@ -64,6 +64,16 @@ TREADLE_API size_t treadle_chan_len(treadle_chan *chan);
  */
 TREADLE_API size_t treadle_chan_cap(treadle_chan *chan);
 
+/** Gives a descriptor with which another event loop can wait for a channel. Never waits.
+ *
+ * It polls as readable whenever a receive could proceed, and may stay so until one has found
+ * nothing. So when it is readable, receive with `TREADLE_NOW` until that fails.
+ * @param chan The channel.
+ * @return The descriptor, the same each time, or an error such as `-EMFILE`. The channel owns it,
+ * and closes it when freed. Only poll it.
+ */
+TREADLE_API int treadle_chan_fd(treadle_chan *chan);
+
 /** What a case of a select does. */
 typedef enum { TREADLE_RECV, TREADLE_SEND } treadle_op;
 
