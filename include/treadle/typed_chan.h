@@ -60,9 +60,9 @@ extern "C++" template <typename Elem, typename Given> Given *treadle_checked_ele
 #define TREADLE_SOURCE_(typed, elem) TREADLE_TARGET_(typed, elem)
 #else
 #define TREADLE_LITERAL_(type, ...) ((type){__VA_ARGS__})
-#define TREADLE_TARGET_(typed, elem) _Generic((elem), __typeof__((typed).elem_) : (elem))
+#define TREADLE_TARGET_(typed, elem) _Generic((elem), __typeof__(*(typed).elem_) * : (elem))
 #define TREADLE_SOURCE_(typed, elem) \
-    _Generic((elem), __typeof__((typed).elem_)             \
+    _Generic((elem), __typeof__(*(typed).elem_) *             \
              : (elem), __typeof__(*(typed).elem_) const * \
              : (elem))
 #endif
