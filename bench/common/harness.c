@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define SECOND (1000 * MILLISECOND)
 
@@ -29,7 +30,7 @@ uint64_t digest(void) {
     return atomic_load(&process_digest);
 }
 
-static int64_t read_clock(clockid_t clock) {
+int64_t read_clock(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
     return now.tv_sec * SECOND + now.tv_nsec;
@@ -46,10 +47,12 @@ void block_for(int64_t ns) {
     }
 }
 
-int64_t memory_in_use(void) {
-    FILE *status = fopen("/proc/self/status", "re");
+int64_t memory_of(pid_t process) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/status", process);
+    FILE *status = fopen(path, "re");
     if (!status) {
-        die("/proc/self/status", strerror(errno));
+        die(path, strerror(errno));
     }
     int64_t kibibytes = 0;
     char line[256];
@@ -60,6 +63,10 @@ int64_t memory_in_use(void) {
     }
     (void)fclose(status);
     return kibibytes * 1024;
+}
+
+int64_t memory_in_use(void) {
+    return memory_of(getpid());
 }
 
 void *allocate(int64_t count, size_t size) {
@@ -93,6 +100,11 @@ static int compare_durations(const void *left, const void *right) {
     return (difference > 0) - (difference < 0);
 }
 
+int64_t percentile(int64_t *durations, int64_t count, int percent) {
+    qsort(durations, (size_t)count, sizeof *durations, compare_durations);
+    return durations[(count - 1) * percent / 100];
+}
+
 uint64_t time_sleeps(void (*sleep_for)(int64_t ns), int64_t ns, int64_t count) {
     int64_t *lateness = allocate(count, sizeof *lateness);
     uint64_t full_sleeps = 0;
@@ -102,11 +114,8 @@ uint64_t time_sleeps(void (*sleep_for)(int64_t ns), int64_t ns, int64_t count) {
         lateness[i] = monotonic_ns() - start - ns;
         full_sleeps += lateness[i] >= 0;
     }
-    qsort(lateness, (size_t)count, sizeof *lateness, compare_durations);
-    int64_t median = lateness[(count - 1) / 2];
-    int64_t p99 = lateness[(count - 1) * 99 / 100];
-    report("median_late_ns", (double)median);
-    report("p99_late_ns", (double)p99);
+    report("median_late_ns", (double)percentile(lateness, count, 50));
+    report("p99_late_ns", (double)percentile(lateness, count, 99));
     free(lateness);
     return full_sleeps;
 }

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -46,12 +47,14 @@ uint64_t churn(uint64_t value, int steps);
 void digest_add(uint64_t value);
 uint64_t digest(void);
 
+int64_t read_clock(clockid_t clock);
 int64_t monotonic_ns(void);
 
 /* Sleeps in the kernel, and tells no scheduler. */
 void block_for(int64_t ns);
 
 /* Resident memory and page tables, in bytes. */
+int64_t memory_of(pid_t process);
 int64_t memory_in_use(void);
 
 /* Zeroed memory. Ends the process if there is none. */
@@ -63,6 +66,9 @@ uint64_t count_marks(unsigned char *marks, int64_t count);
 __attribute__((noreturn)) void die(const char *what, const char *why);
 
 void report(const char *metric, double value);
+
+/* Sorts the durations, and picks one. */
+int64_t percentile(int64_t *durations, int64_t count, int percent);
 
 /* Sleeps `count` times, reports how late it woke, and returns how many sleeps were not short. */
 uint64_t time_sleeps(void (*sleep_for)(int64_t ns), int64_t ns, int64_t count);

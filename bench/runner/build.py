@@ -109,6 +109,7 @@ class Builder:
     def _cmake_programs(self) -> Path:
         """Installs Treadle as a user would, and configures the programs against it."""
         install_packages("build")
+        install_packages("bench-net")
         library, prefix = self.folder / "library", self.folder / "prefix"
         only_libraries = ("-DBUILD_TESTING=OFF", "-DTREADLE_EXAMPLES=OFF")
         self._configure(ROOT, library, f"-DCMAKE_INSTALL_PREFIX={prefix}", *only_libraries)

@@ -1,6 +1,7 @@
 """Runs one program once, and checks what it reports."""
 
 import os
+import resource
 import select
 import subprocess
 from collections.abc import Iterator
@@ -43,15 +44,29 @@ def measure(run: Run, builder: Builder) -> dict[str, float]:
     """Returns the workload's metrics, or raises BenchError."""
     size = repr(run.own_scale) if run.program.takes_scale else str(run.count)
     command = [str(builder.executable(run.program)), run.workload.name, size]
-    if run.program.implementation == PTHREADS:
+    settings = dict.fromkeys(PROCS_SETTINGS, str(run.procs))
+    load = run.workload.load
+    if load:
+        _allow_many_descriptors()
+        command = _confined(command, slice(1))
+        settings |= load.environment(builder) if load.environment else {}
+    elif run.program.implementation == PTHREADS:
         # Threads have no Ps: only the CPUs that they may use can be limited.
-        cpus = sorted(os.sched_getaffinity(0))[: run.procs]
-        command = ["taskset", "--cpu-list", ",".join(map(str, cpus)), *command]
+        command = _confined(command, slice(run.procs))
 
-    with _started(command, dict.fromkeys(PROCS_SETTINGS, str(run.procs))) as process:
-        load = run.workload.load
-        from_load = _drive(process, load, run, builder) if load else {}
+    with _started(command, settings) as process:
+        from_load = _drive(process, load, run, builder, settings) if load else {}
         return _checked(run, parse_report(_finish(process, run.timeout)) | from_load)
+
+
+def _confined(command: list[str], which: slice) -> list[str]:
+    cpus = sorted(os.sched_getaffinity(0))[which]
+    return ["taskset", "--cpu-list", ",".join(map(str, cpus)), *command]
+
+
+def _allow_many_descriptors() -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 @contextmanager
@@ -84,7 +99,9 @@ def _finish(process: subprocess.Popen[bytes], timeout: float) -> str:
     return output.decode()
 
 
-def _drive(server: subprocess.Popen[bytes], load: Load, run: Run, builder: Builder) -> Report:
+def _drive(
+    server: subprocess.Popen[bytes], load: Load, run: Run, builder: Builder, settings: dict[str, str]
+) -> Report:
     assert server.stdout is not None
     if not select.select([server.stdout], [], [], run.timeout)[0]:
         raise BenchError(f"no address after {run.timeout:g} s")
@@ -96,7 +113,8 @@ def _drive(server: subprocess.Popen[bytes], load: Load, run: Run, builder: Build
     arguments = [run.workload.name, str(run.count), address]
     if load.arguments:
         arguments = load.arguments(run.count, address)
-    with _started([str(builder.executable(load.program)), *arguments], {}) as client:
+    command = _confined([str(builder.executable(load.program)), *arguments], slice(-1, None))
+    with _started(command, settings | {"BENCH_SERVER_PID": str(server.pid)}) as client:
         try:
             return (load.parse or parse_report)(_finish(client, run.timeout))
         except BenchError as error:

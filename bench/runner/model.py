@@ -40,6 +40,8 @@ class Target:
     bound: float | None = None
     procs: int | None = None
     """The number of Ps that it holds for; None for any."""
+    near: tuple[str, float] | None = None
+    """In place of either: a peer, and by how many percent Treadle may be worse."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,15 @@ class Load:
     The server prints `address=ADDRESS` first, and its report once its input is closed. The load is
     run as `program WORKLOAD COUNT ADDRESS`, unless `arguments` makes other arguments from the count
     and the address. The two reports are merged; `parse` reads output that is not `name=value`.
+
+    The server is confined to one CPU and the load to another. The load finds the server's process
+    id in BENCH_SERVER_PID, and both get the variables that `environment` makes.
     """
 
     program: Program
     arguments: Callable[[int, str], list[str]] | None = None
     parse: Callable[[str], Report] | None = None
+    environment: Callable[[Builder], dict[str, str]] | None = None
 
 
 @dataclass(frozen=True)

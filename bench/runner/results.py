@@ -57,6 +57,9 @@ class Row:
             return None
         if TREADLE in self.failed:
             return False
+        if target.near is not None:
+            advantage = self.advantage(target.near[0])
+            return None if advantage is None else advantage * (1 + target.near[1] / 100) >= 1
         if target.times_go is not None and over_go is not None:
             return over_go >= target.times_go
         if target.bound is not None and ours is not None:

@@ -41,7 +41,10 @@ def _verdict(row: Row) -> str:
     target = row.target
     if target is None or row.met is None:
         return ""
-    if target.bound is None:
+    if target.near is not None:
+        peer, percent = target.near
+        goal = f"within {percent:g}% of {TITLES.get(peer, peer)}"
+    elif target.bound is None:
         goal = f"{target.times_go:g}x Go"
     else:
         side = "at least" if row.metric.higher_is_better else "at most"

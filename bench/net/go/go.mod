@@ -1,0 +1,3 @@
+module treadle/bench/net
+
+go 1.26
