@@ -1,0 +1,30 @@
+/* All that depends on the processor: switching stacks, and waiting politely. */
+#ifndef TREADLE_ARCH_ARCH_H
+#define TREADLE_ARCH_ARCH_H
+
+enum { CACHE_LINE = 64 };
+
+/* A context is the stack pointer of suspended code. Its callee-saved registers and floating-point
+ * modes lie from that address upwards. */
+
+/* Lays out a context that calls entry(value) below `top`, which is 16-byte aligned. */
+void *treadle__context_make(void *top, void (*entry)(void *value));
+
+/* Suspends the caller and resumes `to`, whose own switch returns `value`. The store to `*saved` is
+ * a release, made after the last use of the caller's stack, so another thread may resume it. */
+void *treadle__context_switch(void *_Atomic *saved, void *to, void *value);
+
+/* Sets the floating-point modes that a new context starts with. */
+void treadle__context_reset_modes(void);
+
+static inline void cpu_relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb"); /* `yield` does nothing on most cores */
+#else
+#error "Treadle runs on x86-64 and AArch64"
+#endif
+}
+
+#endif

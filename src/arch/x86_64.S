@@ -1,0 +1,78 @@
+/* Contexts for the System V x86-64 ABI. From the saved stack pointer upwards:
+ *
+ *   0 MXCSR, 4 x87 control word, 8 r15, 16 r14, 24 r13, 32 r12, 40 rbx, 48 rbp, 56 return address
+ *
+ * The file carries no CET property note, so nothing linked with it claims shadow-stack support. */
+#ifdef __x86_64__
+
+#define FUNCTION(name) .globl name; .hidden name; .type name, @function; .p2align 4; name: .cfi_startproc
+#define END(name) .cfi_endproc; .size name, . - name
+#define SAVE(reg) pushq %reg; .cfi_adjust_cfa_offset 8; .cfi_rel_offset %reg, 0
+#define RESTORE(reg) popq %reg; .cfi_adjust_cfa_offset -8; .cfi_restore %reg
+
+    .section .rodata
+    .p2align 3
+default_modes:
+    .long 0x1f80
+    .long 0x037f
+
+    .text
+FUNCTION(treadle__context_switch)
+    SAVE(rbp)
+    SAVE(rbx)
+    SAVE(r12)
+    SAVE(r13)
+    SAVE(r14)
+    SAVE(r15)
+    subq $8, %rsp
+    .cfi_adjust_cfa_offset 8
+    stmxcsr (%rsp)
+    fnstcw 4(%rsp)
+
+    /* Both frames have one shape, so the unwind rules hold across the move. */
+    movq %rsp, %rcx
+    movq %rsi, %rsp
+    movq %rcx, (%rdi)
+
+    ldmxcsr (%rsp)
+    fldcw 4(%rsp)
+    addq $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    RESTORE(r15)
+    RESTORE(r14)
+    RESTORE(r13)
+    RESTORE(r12)
+    RESTORE(rbx)
+    RESTORE(rbp)
+    movq %rdx, %rax
+    ret
+END(treadle__context_switch)
+
+FUNCTION(treadle__context_make)
+    leaq -64(%rdi), %rax
+    movq default_modes(%rip), %rcx
+    movq %rcx, (%rax)
+    movq %rsi, 40(%rax)
+    movq $0, 48(%rax)
+    leaq 1f(%rip), %rcx
+    movq %rcx, 56(%rax)
+    ret
+END(treadle__context_make)
+
+/* The outermost frame of every goroutine. */
+FUNCTION(treadle__context_root)
+    .cfi_undefined %rip
+    nop /* unwinders look up the byte before a return address */
+1:  movq %rax, %rdi
+    call *%rbx
+    ud2
+END(treadle__context_root)
+
+FUNCTION(treadle__context_reset_modes)
+    ldmxcsr default_modes(%rip)
+    fldcw default_modes+4(%rip)
+    ret
+END(treadle__context_reset_modes)
+
+#endif
+    .section .note.GNU-stack, "", %progbits

@@ -1,0 +1,49 @@
+#include "os/report.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#ifdef __GLIBC__
+#include <execinfo.h>
+#endif
+
+#include "os/call.h"
+
+__attribute__((format(printf, 2, 0))) static void say(const char *prefix, const char *format,
+                                                      va_list arguments) {
+    char line[512];
+    size_t length = (size_t)snprintf(line, sizeof line, "treadle: %s", prefix);
+    (void)vsnprintf(line + length, sizeof line - length, format, arguments);
+    length = strlen(line);
+    line[length++] = '\n';
+    (void)OS_CALL(write(STDERR_FILENO, line, length));
+}
+
+void treadle__warn(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("warning: ", format, arguments);
+    va_end(arguments);
+}
+
+void treadle__refuse(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("", format, arguments);
+    va_end(arguments);
+    _exit(2);
+}
+
+void treadle__fatal(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("fatal: ", format, arguments);
+    va_end(arguments);
+#ifdef __GLIBC__
+    void *frames[64];
+    backtrace_symbols_fd(frames, backtrace(frames, count_of(frames)), STDERR_FILENO);
+#endif
+    abort();
+}

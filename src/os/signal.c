@@ -1,0 +1,102 @@
+#include "os/signal.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/call.h"
+#include "os/memory.h"
+
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51
+#endif
+
+static bool is_action_of(const struct sigaction *action, signal_handler *handler) {
+    return (action->sa_flags & SA_SIGINFO) && action->sa_sigaction == handler;
+}
+
+void treadle__os_signal_claim(int signal, signal_handler *handler, struct sigaction *earlier) {
+    struct sigaction current;
+    sigaction(signal, NULL, &current);
+    if (is_action_of(&current, handler)) {
+        return; /* the program put it back after a shutdown; it must not forward to itself */
+    }
+    *earlier = current;
+    struct sigaction ours = {.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    ours.sa_sigaction = handler;
+    sigemptyset(&ours.sa_mask);
+    sigaction(signal, &ours, NULL);
+}
+
+void treadle__os_signal_restore(int signal, signal_handler *handler,
+                                const struct sigaction *earlier) {
+    struct sigaction current;
+    sigaction(signal, NULL, &current);
+    if (is_action_of(&current, handler)) {
+        sigaction(signal, earlier, NULL);
+    }
+}
+
+bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void *context) {
+    struct sigaction action = *earlier;
+    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+        return false;
+    }
+    if ((unsigned)action.sa_flags & (unsigned)SA_RESETHAND) {
+        earlier->sa_handler = SIG_DFL;
+    }
+    /* Give it the mask that the kernel would have. Returning from the signal undoes that. */
+    if (action.sa_flags & SA_NODEFER) {
+        sigset_t own;
+        sigemptyset(&own);
+        sigaddset(&own, info->si_signo);
+        pthread_sigmask(SIG_UNBLOCK, &own, NULL);
+    }
+    pthread_sigmask(SIG_BLOCK, &action.sa_mask, NULL);
+    if (action.sa_flags & SA_SIGINFO) {
+        action.sa_sigaction(info->si_signo, info, context);
+    } else {
+        action.sa_handler(info->si_signo);
+    }
+    return true;
+}
+
+void treadle__os_signal_take_default(const siginfo_t *info) {
+    (void)signal(info->si_signo, SIG_DFL);
+    /* A fault happens again by itself, and then leaves its true address in the core file. */
+    if (info->si_code <= 0 || info->si_code == SI_KERNEL) {
+        (void)raise(info->si_signo);
+    }
+}
+
+void treadle__os_signal_thread(pid_t thread, int signal, void *token) {
+    siginfo_t info = {.si_signo = signal, .si_code = SI_QUEUE};
+    info.si_value.sival_ptr = token;
+    (void)OS_CALL(syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, signal, &info));
+}
+
+bool treadle__os_signal_carries(const siginfo_t *info, const void *token) {
+    return (info->si_code == SI_TIMER || info->si_code == SI_QUEUE) &&
+           info->si_value.sival_ptr == token;
+}
+
+void treadle__os_get_signal_mask(sigset_t *mask) {
+    pthread_sigmask(SIG_SETMASK, NULL, mask);
+}
+
+void treadle__os_set_signal_mask(const sigset_t *mask) {
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
+}
+
+size_t treadle__os_signal_stack_size(void) {
+    int errno_before = errno;
+    size_t frame = getauxval(AT_MINSIGSTKSZ); /* 0 from a kernel that predates large registers */
+    errno = errno_before;
+    return round_up(4 * frame + (size_t)128 * 1024, treadle__os_page_size());
+}
+
+void treadle__os_set_signal_stack(void *start, size_t size) {
+    stack_t stack = {.ss_sp = start, .ss_size = size, .ss_flags = start ? 0 : SS_DISABLE};
+    (void)OS_CALL(sigaltstack(&stack, NULL));
+}

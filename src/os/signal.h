@@ -1,0 +1,34 @@
+/* Signal handlers that share their signal with the program's. */
+#ifndef TREADLE_OS_SIGNAL_H
+#define TREADLE_OS_SIGNAL_H
+
+#include <signal.h>
+
+#include "os/base.h"
+
+typedef void signal_handler(int signal, siginfo_t *info, void *context);
+
+/* Runs `handler` on the alternate stack, and keeps the action that it displaces in `earlier`. */
+void treadle__os_signal_claim(int signal, signal_handler *handler, struct sigaction *earlier);
+
+/* Puts `earlier` back, unless the program has replaced `handler` since. */
+void treadle__os_signal_restore(int signal, signal_handler *handler,
+                                const struct sigaction *earlier);
+
+/* Calls the earlier handler. Returns false if the action was to ignore, or the default. */
+bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void *context);
+
+/* From its handler: lets a signal take its default action once the handler returns. */
+void treadle__os_signal_take_default(const siginfo_t *info);
+
+void treadle__os_signal_thread(pid_t thread, int signal, void *token);
+bool treadle__os_signal_carries(const siginfo_t *info, const void *token);
+
+void treadle__os_get_signal_mask(sigset_t *mask);
+void treadle__os_set_signal_mask(const sigset_t *mask);
+
+/* Enough for a few nested handlers, each with all of this processor's registers. */
+size_t treadle__os_signal_stack_size(void);
+void treadle__os_set_signal_stack(void *start, size_t size); /* NULL: none */
+
+#endif

@@ -1,0 +1,148 @@
+#include "os/thread.h"
+
+#include <link.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/call.h"
+#include "os/file.h"
+
+/* From the kernel's headers, which not every libc's toolchain has. */
+enum {
+    FUTEX_WAKE_PRIVATE = 129,
+    FUTEX_WAIT_BITSET_PRIVATE = 137,
+    FUTEX_ANY_BITSET = -1,
+    MEMBARRIER_PRIVATE_EXPEDITED = 8,
+    MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16,
+    SCHEDULING_RESET_ON_FORK = 1,
+};
+
+struct scheduling_attributes {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+};
+
+int treadle__os_thread_start(pthread_t *thread, void *stack, size_t stack_size, void *(*fn)(void *),
+                             void *arg) {
+    int errno_before = errno;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int error = pthread_attr_setstack(&attributes, stack, stack_size);
+    if (!error) {
+        error = pthread_create(thread, &attributes, fn, arg);
+    }
+    pthread_attr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = errno_before;
+    return -error;
+}
+
+void treadle__os_thread_join(pthread_t thread) {
+    pthread_join(thread, NULL);
+}
+
+static int add_thread_locals(struct dl_phdr_info *object, size_t info_size, void *total) {
+    (void)info_size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        if (object->dlpi_phdr[i].p_type == PT_TLS) {
+            *(size_t *)total += object->dlpi_phdr[i].p_memsz + object->dlpi_phdr[i].p_align;
+        }
+    }
+    return 0;
+}
+
+size_t treadle__os_thread_locals_size(void) {
+    size_t total = 8192; /* libc's descriptor of the thread, and its reserve for dlopen */
+    dl_iterate_phdr(add_thread_locals, &total);
+    return total;
+}
+
+pid_t treadle__os_thread_id(void) {
+    return gettid();
+}
+
+void treadle__os_yield(void) {
+    sched_yield();
+}
+
+void treadle__os_thread_prepare(const char *name) {
+    (void)OS_CALL(prctl(PR_SET_NAME, name));
+    (void)OS_CALL(prctl(PR_SET_TIMERSLACK, (unsigned long)TREADLE_US));
+}
+
+void treadle__os_set_short_slice(pid_t thread, bool on) {
+    struct scheduling_attributes attributes = {0};
+    if (OS_CALL(syscall(SYS_sched_getattr, thread, &attributes, sizeof attributes, 0)) != 0 ||
+        attributes.policy != SCHED_OTHER) {
+        return;
+    }
+    attributes.runtime = on ? 100 * TREADLE_US : 0;
+    if (attributes.nice >= 0) { /* the flag would reset a raised priority too */
+        attributes.flags |= SCHEDULING_RESET_ON_FORK;
+    }
+    (void)OS_CALL(syscall(SYS_sched_setattr, thread, &attributes, 0));
+}
+
+static bool read_task_file(pid_t thread, const char *name, char *text, size_t size) {
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/%s", thread, name);
+    return treadle__os_read_text(path, text, size) > 0;
+}
+
+enum thread_state treadle__os_thread_state(pid_t thread) {
+    char text[64]; /* "id (name) state ...", where the name may hold parentheses */
+    const char *name_end = NULL;
+    if (read_task_file(thread, "stat", text, sizeof text)) {
+        name_end = strrchr(text, ')');
+    }
+    if (!name_end || name_end[1] != ' ') {
+        return THREAD_UNKNOWN;
+    }
+    return name_end[2] == 'S' || name_end[2] == 'D' ? THREAD_BLOCKED : THREAD_RUNNABLE;
+}
+
+bool treadle__os_thread_may_await_lock(pid_t thread) {
+    char text[16];
+    return !read_task_file(thread, "syscall", text, sizeof text) ||
+           strtol(text, NULL, 10) == SYS_futex;
+}
+
+void treadle__os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t until) {
+    struct timespec time = to_timespec(max_i64(until, 0));
+    (void)OS_CALL(syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+                          until == NEVER ? NULL : &time, NULL, FUTEX_ANY_BITSET));
+}
+
+void treadle__os_futex_wake(_Atomic uint32_t *word, int count) {
+    (void)OS_CALL(syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count));
+}
+
+bool treadle__os_enable_fence_all_threads(void) {
+    return OS_CALL(syscall(SYS_membarrier, MEMBARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0)) == 0;
+}
+
+void treadle__os_fence_all_threads(void) {
+    full_fence();
+    /* The kernel allocates a CPU mask for the call, and reports if it cannot. */
+    while (OS_CALL(syscall(SYS_membarrier, MEMBARRIER_PRIVATE_EXPEDITED, 0, 0)) == -ENOMEM) {
+        sched_yield();
+    }
+    full_fence();
+}
+
+void treadle__os_on_fork_in_child(void (*handler)(void)) {
+    pthread_atfork(NULL, NULL, handler);
+}

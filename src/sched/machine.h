@@ -1,0 +1,106 @@
+/* M: a thread, as the runtime knows it.
+ *
+ * A worker runs goroutines. Its record outlives the thread and is only ever reused for another
+ * worker, so a stale pointer to it is safe until shutdown. Any other thread that makes a Treadle
+ * call gets a record in its thread-local storage, and never holds a P. */
+#ifndef TREADLE_SCHED_MACHINE_H
+#define TREADLE_SCHED_MACHINE_H
+
+#include <pthread.h>
+
+#include "os/lock.h"
+#include "os/note.h"
+#include "sched/goroutine.h"
+
+/* Bits of `request`. Any of them sends the M's next entry into the runtime down the slow path. */
+enum {
+    ASKED_TO_YIELD = 1U << 0,  /* at a call that can wait */
+    FORCED_TO_YIELD = 1U << 1, /* at any call, keeping the thread if it must */
+    SEIZING = 1U << 2,         /* someone wants its P; the M may refuse by clearing this */
+    SEIZED = 1U << 3,          /* someone is using its P */
+    LACKS_P = 1U << 4,
+    QUEUED = 1U << 5, /* for a P, which may be attached at any moment */
+    HALTED = 1U << 6, /* the world is stopped */
+    FORKED = 1U << 7,
+    MUST_FENCE = 1U << 8, /* for good, where others cannot fence this thread */
+};
+
+enum { NO_BIAS_TAG = UINT16_MAX };
+
+/* The C++ ABI's per-thread __cxa_eh_globals. */
+struct exceptions {
+    void *caught;
+    unsigned uncaught;
+};
+
+/* Unless marked, only the thread itself writes a field. */
+struct machine {
+    alignas(CACHE_LINE) atomic_bool inside; /* the runtime: see loan.h */
+    bool is_worker;
+    uint16_t bias_tag;        /* with `p`: see latch.h */
+    _Atomic uint32_t request; /* anyone, by read-modify-write */
+    _Atomic uint32_t calls;   /* entries into the runtime, wrapping */
+    struct goroutine *g;      /* NULL on its own stack */
+    struct processor *p;      /* also its seizer, and whoever ends its wait for a P */
+    struct latch *_Atomic holds[LATCH_RANKS];
+    int *errno_slot;
+
+    struct exceptions *exceptions;
+    uint64_t random;
+    int64_t last_now;   /* its latest reading of the clock */
+    struct note wakeup; /* for the waits of a `g` that is tied to it; one post to a wait */
+    unsigned visits;    /* see runtime.h */
+
+    /* The rest is for workers. */
+    unsigned thread_locks;
+    void *_Atomic context;     /* of its own stack, where it looks for work */
+    struct goroutine *next;    /* chosen, and about to run */
+    struct stack *spent_stack; /* of a goroutine that has just ended */
+
+    struct note note; /* for every other sleep; posts may be stale */
+    atomic_bool has_seizer;
+    atomic_bool resting; /* it will check HALTED before it runs a goroutine's code */
+    bool spinning;       /* also whoever wakes it */
+    bool polling;        /* under the scheduler's lock */
+    unsigned calls_without_p;
+    _Atomic uint32_t announced_at; /* `calls`, while it is in an announced system call */
+    _Atomic uint32_t asked_at;     /* sysmon: the dispatch that is to yield */
+    int64_t turn_left;             /* whoever queues it as preempted */
+    struct link link;              /* under the scheduler's lock: idle, queued or dead */
+    struct processor *kept;        /* under that lock: the idle P that it sleeps beside */
+
+    /* Set before the thread first holds a P. */
+    struct machine *next_worker;
+    unsigned id;
+    pid_t thread_id;
+    clockid_t cpu_clock;
+    int cpu_timer; /* negative if there is none */
+    pthread_t thread;
+    char *mapping; /* its signal stack, stack and thread-locals */
+};
+
+/* NULL until the thread's first call. Compilers keep the address of a thread-local across calls,
+ * so a function that can switch stacks reads this at most once, at its start. */
+INTERNAL _Thread_local struct machine *treadle__self __attribute__((tls_model("initial-exec")));
+
+/* The caller's M, safe to ask for at any point. */
+struct machine *treadle__machine(void);
+
+/* The calling goroutine, or the plain thread's stand-in. It needs no entry into the runtime. */
+static inline struct goroutine *current_goroutine(void) {
+    return treadle__machine()->g;
+}
+
+void treadle__machine_init(struct machine *m);
+
+static inline bool machine_is_announced(const struct machine *m) {
+    return load_relaxed(&m->announced_at) == load_relaxed(&m->calls);
+}
+
+/* Uniform in [0, bound). */
+ALWAYS_INLINE uint32_t random_below(struct machine *m, uint32_t bound) {
+    m->random = m->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (uint32_t)(((m->random >> 32) * bound) >> 32);
+}
+
+#endif

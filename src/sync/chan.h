@@ -1,0 +1,114 @@
+/* A channel's inside, for select and for the things that feed channels.
+ *
+ * Under the latch: receivers wait only while the buffer is empty, senders only while it is full,
+ * and nobody waits once it is closed. A channel comes from malloc, and outlives a shutdown. */
+#ifndef TREADLE_SYNC_CHAN_H
+#define TREADLE_SYNC_CHAN_H
+
+#include <string.h>
+#include <treadle/chan.h>
+
+#include "sched/wait.h"
+
+/* The atomic fields are written under the latch, and read by select without it. */
+struct treadle_chan {
+    struct latch latch;
+    atomic_bool closed;
+    _Atomic size_t sent, received; /* values so far, whether buffered or handed over; they wrap */
+    size_t capacity, elem_size;
+    struct list receivers, senders;
+    char *next_in, *next_out, *end;
+    _Atomic size_t references;
+    char buffer[];
+};
+
+enum { WOULD_WAIT = -EAGAIN };
+
+ALWAYS_INLINE size_t chan_length(const treadle_chan *chan) {
+    return load_relaxed(&chan->sent) - load_relaxed(&chan->received);
+}
+
+ALWAYS_INLINE void chan_copy(const treadle_chan *chan, void *to, const void *from) {
+    size_t size = chan->elem_size;
+    if (likely(size == sizeof(uint64_t))) {
+        memcpy(to, from, sizeof(uint64_t));
+    } else if (size == sizeof(uint32_t)) {
+        memcpy(to, from, sizeof(uint32_t));
+    } else if (size > 0) {
+        memcpy(to, from, size);
+    }
+}
+
+ALWAYS_INLINE char *chan_slot_after(treadle_chan *chan, char *slot) {
+    slot += chan->elem_size;
+    return slot == chan->end ? chan->buffer : slot;
+}
+
+ALWAYS_INLINE void chan_push(treadle_chan *chan, const void *elem) {
+    char *slot = chan->next_in;
+    chan->next_in = chan_slot_after(chan, slot);
+    add_unshared(&chan->sent, 1);
+    chan_copy(chan, slot, elem);
+}
+
+ALWAYS_INLINE void chan_pop(treadle_chan *chan, void *elem) {
+    char *slot = chan->next_out;
+    chan->next_out = chan_slot_after(chan, slot);
+    add_unshared(&chan->received, 1);
+    if (likely(elem)) {
+        chan_copy(chan, elem, slot);
+    }
+}
+
+ALWAYS_INLINE void chan_hand_over(treadle_chan *chan, void *to, const void *from) {
+    add_unshared(&chan->sent, 1);
+    add_unshared(&chan->received, 1);
+    if (likely(to)) {
+        chan_copy(chan, to, from);
+    }
+}
+
+/* These two are called under the latch, and return 0, -EPIPE or WOULD_WAIT. If they set `*partner`,
+ * the caller must wake it. */
+
+ALWAYS_INLINE int chan_try_send(treadle_chan *chan, const void *elem, struct goroutine **partner) {
+    if (unlikely(load_relaxed(&chan->closed))) {
+        return -EPIPE;
+    }
+    struct waiter *receiver = waiter_claim_first(&chan->receivers, 0);
+    if (receiver) {
+        chan_hand_over(chan, receiver->data, elem);
+        *partner = receiver->g;
+    } else if (chan_length(chan) < chan->capacity) {
+        chan_push(chan, elem);
+    } else {
+        return WOULD_WAIT;
+    }
+    return 0;
+}
+
+ALWAYS_INLINE int chan_try_recv(treadle_chan *chan, void *elem, struct goroutine **partner) {
+    struct waiter *sender = waiter_claim_first(&chan->senders, 0);
+    if (chan_length(chan) > 0) {
+        chan_pop(chan, elem);
+        if (sender) {
+            chan_push(chan, sender->data);
+        }
+    } else if (sender) {
+        chan_hand_over(chan, elem, sender->data);
+    } else {
+        return load_relaxed(&chan->closed) ? -EPIPE : WOULD_WAIT;
+    }
+    if (sender) {
+        *partner = sender->g;
+    }
+    return 0;
+}
+
+/* These take the latch, never wait, and add whoever must be woken to `woken`. */
+int treadle__chan_offer(struct machine *m, treadle_chan *chan, const void *elem,
+                        struct queue *woken);
+int treadle__chan_take(struct machine *m, treadle_chan *chan, void *elem, struct queue *woken);
+int treadle__chan_close(struct machine *m, treadle_chan *chan, struct queue *woken);
+
+#endif
