@@ -9,7 +9,7 @@
  * - Nothing raises `SIGPIPE`. TCP's own time-out is `-ECONNABORTED`, so that `-ETIMEDOUT` always
  *   means the deadline.
  * - Every descriptor that Treadle makes is closed on exec.
- * - treadle_shutdown() closes the handles that are still open.
+ * - Like a channel, an open handle stays valid across treadle_shutdown().
  */
 #ifndef TREADLE_IO_H
 #define TREADLE_IO_H
@@ -30,7 +30,7 @@ typedef struct {
  * unless it is a listening socket.
  * @param out Gets the handle, which the caller must close.
  * @param fd A socket, pipe, terminal or file. The handle owns it; on failure it stays the caller's.
- * @return 0, `-EBADF`, `-EEXIST` if a handle is already polling `fd`, or `-ENOMEM`.
+ * @return 0, `-EBADF` or `-ENOMEM`.
  */
 TREADLE_API int treadle_io_adopt(treadle_io *out, int fd);
 

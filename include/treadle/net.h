@@ -99,7 +99,8 @@ TREADLE_API int treadle_socket_pair(treadle_io *a, treadle_io *b, const char *ne
  * @param n The room there.
  * @param from NULL, or gets the sender's address.
  * @param deadline When to give up.
- * @return Its size, which may be 0, or an error of treadle_read(). With `-EMSGSIZE`, `from` is set.
+ * @return Its size, which may be 0; `-EPROTOTYPE` on another kind of handle; or an error of
+ * treadle_read(). With `-EMSGSIZE`, `from` is set.
  */
 TREADLE_API ssize_t treadle_recv_from(treadle_io io, void *buf, size_t n, treadle_address *from,
                                       treadle_deadline deadline);
@@ -110,7 +111,8 @@ TREADLE_API ssize_t treadle_recv_from(treadle_io io, void *buf, size_t n, treadl
  * @param n How many there are, which may be 0.
  * @param to Where to send them.
  * @param deadline When to give up.
- * @return 0, `-EMSGSIZE` if there are too many, or an error of treadle_write().
+ * @return 0, `-EMSGSIZE` if there are too many, `-EPROTOTYPE` on another kind of handle, or an
+ * error of treadle_write().
  */
 TREADLE_API int treadle_send_to(treadle_io io, const void *buf, size_t n, const treadle_address *to,
                                 treadle_deadline deadline);

@@ -76,7 +76,7 @@ TREADLE_API int treadle_process_kill(const treadle_process *process, int signal)
 
 /** Closes a child's pipes, kills it with `SIGKILL` if it still runs, and waits to reap it.
  *
- * It cannot be cancelled. treadle_shutdown() does this for the children that remain.
+ * It cannot be cancelled.
  * @param process The child.
  * @return 0, `-EBADF`, or `-EPERM` if the child cannot be killed, and so is left running.
  */

@@ -11,15 +11,15 @@
  *
  * A signal that finds the channel full is dropped, so give it a buffer. Signals of one kind that
  * arrive together may count as one. Several channels may subscribe to a signal, and a channel to
- * several signals; subscribing twice counts as once. The call can wait, briefly.
+ * several signals; subscribing twice counts as once. Never waits.
  * @param chan A channel of `int`. The subscription holds a reference to it.
  * @param signal Such as `SIGTERM`.
- * @return 0, `-ENOMEM`, `-EAGAIN` for want of a thread, or `-EINVAL` if the channel's values are of
+ * @return 0, `-ENOMEM`, `-EMFILE`, or `-EINVAL` if the channel's values are of
  * another size, or the signal cannot be caught, reports a fault, or is the runtime's `SIGURG`.
  */
 TREADLE_API int treadle_signal_subscribe(treadle_chan *chan, int signal);
 
-/** Ends a subscription: once it returns, nothing more is sent. The call can wait, briefly.
+/** Ends a subscription: once it returns, nothing more is sent. Never waits.
  *
  * A signal that has no subscriber left gets its earlier action back. treadle_shutdown() ends all
  * subscriptions.
