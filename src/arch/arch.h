@@ -2,6 +2,9 @@
 #ifndef TREADLE_ARCH_ARCH_H
 #define TREADLE_ARCH_ARCH_H
 
+#include <stdint.h>
+#include <ucontext.h>
+
 enum { CACHE_LINE = 64 };
 
 /* A context is the stack pointer of suspended code. Its callee-saved registers and floating-point
@@ -24,6 +27,15 @@ static inline void cpu_relax(void) {
     __asm__ volatile("isb"); /* `yield` does nothing on most cores */
 #else
 #error "Treadle runs on x86-64 and AArch64"
+#endif
+}
+
+/* Of the code that a signal interrupted, given the handler's third argument. */
+static inline uintptr_t interrupted_stack_pointer(const ucontext_t *context) {
+#if defined(__x86_64__)
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+#else
+    return (uintptr_t)context->uc_mcontext.sp;
 #endif
 }
 

@@ -36,6 +36,13 @@ void treadle__refuse(const char *format, ...) {
     _exit(2);
 }
 
+void treadle__report_fatal(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("fatal: ", format, arguments);
+    va_end(arguments);
+}
+
 void treadle__fatal(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

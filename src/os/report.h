@@ -11,6 +11,9 @@ PRINTF_LIKE void treadle__warn(const char *format, ...);
 /* For a setting that cannot be obeyed: ends the process with status 2. */
 PRINTF_LIKE _Noreturn void treadle__refuse(const char *format, ...);
 
+/* For a crash that the caller will let take its course. */
+PRINTF_LIKE void treadle__report_fatal(const char *format, ...);
+
 /* For misuse and broken invariants: adds a backtrace, and aborts. */
 PRINTF_LIKE _Noreturn void treadle__fatal(const char *format, ...);
 

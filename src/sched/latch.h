@@ -39,11 +39,17 @@ ALWAYS_INLINE void latch_acquire(struct machine *m, struct latch *latch, enum lo
     }
 }
 
-ALWAYS_INLINE void latch_release(struct machine *m, struct latch *latch, enum lock_rank rank) {
+/* After latch_try_bias() has succeeded. */
+ALWAYS_INLINE void latch_release_bias(struct machine *m, enum lock_rank rank) {
     lock_order_leave(rank);
+    store_release(&m->holds[rank], NULL);
+}
+
+ALWAYS_INLINE void latch_release(struct machine *m, struct latch *latch, enum lock_rank rank) {
     if (likely(load_relaxed(&m->holds[rank]))) {
-        store_release(&m->holds[rank], NULL);
+        latch_release_bias(m, rank);
     } else {
+        lock_order_leave(rank);
         store_release(&latch->held, false);
     }
 }

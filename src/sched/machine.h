@@ -62,6 +62,7 @@ struct machine {
     atomic_bool resting; /* it will check HALTED before it runs a goroutine's code */
     bool spinning;       /* also whoever wakes it */
     bool polling;        /* under the scheduler's lock */
+    bool has_used_signal_stack;
     unsigned calls_without_p;
     _Atomic uint32_t announced_at; /* `calls`, while it is in an announced system call */
     _Atomic uint32_t asked_at;     /* sysmon: the dispatch that is to yield */
@@ -74,9 +75,10 @@ struct machine {
     unsigned id;
     pid_t thread_id;
     clockid_t cpu_clock;
-    int cpu_timer; /* negative if there is none */
-    pthread_t thread;
-    char *mapping; /* its signal stack, stack and thread-locals */
+    int cpu_timer;    /* negative if there is none */
+    pthread_t thread; /* this and the next are its maker's */
+    bool has_thread;  /* to join */
+    char *mapping;    /* its signal stack, stack and thread-locals */
 };
 
 /* NULL until the thread's first call. Compilers keep the address of a thread-local across calls,

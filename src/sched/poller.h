@@ -36,7 +36,7 @@ bool treadle__poller_is_unwatched_since(int64_t time);
 void treadle__poll(struct machine *m, int64_t now, struct queue *woken);
 
 /* For the one worker that sleeps here. An interruption is remembered until it next does. */
-void treadle__poller_sleep(struct poll_events *found, int64_t until);
+int64_t treadle__poller_sleep(struct poll_events *found, int64_t until); /* returns the time */
 void treadle__poller_deliver(struct machine *m, const struct poll_events *found,
                              struct queue *woken);
 void treadle__poller_interrupt(void);

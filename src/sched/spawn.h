@@ -5,7 +5,7 @@
 
 #include <treadle/goroutine.h>
 
-#include "sched/machine.h"
+#include "sched/processor.h"
 
 /* Reserves all that the goroutine needs, so that launching it cannot fail. NULL if there is no
  * memory. `attr` may be NULL. `spawned_at` is the public call's return address. */
@@ -20,5 +20,14 @@ void treadle__goroutine_launch(struct machine *m, struct goroutine *g);
 
 /* The same under a latch, as in a timer's callback: it runs once `woken` is woken. */
 void treadle__goroutine_launch_later(struct machine *m, struct goroutine *g, struct queue *woken);
+
+/* For the scheduler: frees the record, but not the stack or its reservation. */
+ALWAYS_INLINE void goroutine_free(struct processor *p, struct goroutine *g) {
+    store_relaxed(&g->state, G_DEAD);
+    if (unlikely(g->extras)) {
+        treadle__free(objects_of(p), g->extras, g->extras->size);
+    }
+    mcache_give(objects_of(p), RECORD_CLASS, g);
+}
 
 #endif

@@ -28,6 +28,12 @@ ALWAYS_INLINE size_t chan_length(const treadle_chan *chan) {
     return load_relaxed(&chan->sent) - load_relaxed(&chan->received);
 }
 
+/* Whether chan_copy() needs no call. */
+ALWAYS_INLINE bool chan_has_word_elems(const treadle_chan *chan) {
+    return chan->elem_size == sizeof(uint64_t) || chan->elem_size == sizeof(uint32_t) ||
+           chan->elem_size == 0;
+}
+
 ALWAYS_INLINE void chan_copy(const treadle_chan *chan, void *to, const void *from) {
     size_t size = chan->elem_size;
     if (likely(size == sizeof(uint64_t))) {
@@ -103,6 +109,12 @@ ALWAYS_INLINE int chan_try_recv(treadle_chan *chan, void *elem, struct goroutine
         *partner = sender->g;
     }
     return 0;
+}
+
+ALWAYS_INLINE int chan_try(treadle_chan *chan, treadle_op op, void *elem,
+                           struct goroutine **partner) {
+    return op == TREADLE_SEND ? chan_try_send(chan, elem, partner)
+                              : chan_try_recv(chan, elem, partner);
 }
 
 /* These take the latch, never wait, and add whoever must be woken to `woken`. */

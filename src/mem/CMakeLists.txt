@@ -1,0 +1,5 @@
+target_sources(treadle_objects PRIVATE
+    guard.c
+    mcache.c
+    stack.c
+)

@@ -1,0 +1,64 @@
+#include "sched/latch.h"
+
+#include "os/thread.h"
+#include "sched/scheduler.h"
+
+enum { FIRST_STREAK = 512, MOST_DOUBLINGS = 6 };
+
+static bool grab(struct latch *latch) {
+    bool held = false;
+    return atomic_compare_exchange_strong_explicit(&latch->held, &held, true, memory_order_acquire,
+                                                   memory_order_relaxed);
+}
+
+static NOINLINE void contend(struct latch *latch) {
+    unsigned attempts = 0;
+    do {
+        treadle__back_off(&attempts);
+    } while (load_relaxed(&latch->held) || !grab(latch));
+}
+
+/* A P changes hands only under the scheduler's lock, and while its M holds no latch. The lock also
+ * keeps a shutdown from freeing either, for a latch may outlive the P that it is biased to. */
+static bool is_held_by_bias(int id, const struct latch *latch, enum lock_rank rank, bool *has_m) {
+    sched_lock();
+    struct machine *m =
+        id < processors_allocated() ? load_relaxed(&treadle__sched.processors[id]->m) : NULL;
+    bool held = m && load_acquire(&m->holds[rank]) == latch;
+    sched_unlock();
+    *has_m = m;
+    return held;
+}
+
+static NOINLINE void revoke_bias(struct latch *latch, enum lock_rank rank) {
+    int id = (int)(load_relaxed(&latch->owner) & ~BIASED);
+    store_relaxed(&latch->owner, (uint16_t)id);
+    latch->streak = 0;
+    latch->revocations += latch->revocations < MOST_DOUBLINGS;
+
+    bool has_m = false;
+    (void)is_held_by_bias(id, latch, rank, &has_m);
+    if (has_m) {
+        treadle__os_fence_all_threads();
+        for (unsigned attempts = 0; is_held_by_bias(id, latch, rank, &has_m);) {
+            treadle__back_off(&attempts);
+        }
+    }
+}
+
+void treadle__latch_acquire_unbiased(struct machine *m, struct latch *latch, enum lock_rank rank) {
+    store_release(&m->holds[rank], NULL);
+    if (unlikely(!grab(latch))) {
+        contend(latch);
+    }
+    unsigned owner = load_relaxed(&latch->owner);
+    if (unlikely(owner & BIASED)) {
+        revoke_bias(latch, rank);
+    } else if ((owner | BIASED) != m->bias_tag) {
+        store_relaxed(&latch->owner, (uint16_t)(m->p ? (unsigned)m->p->id : owner));
+        latch->streak = 0;
+    } else if (unlikely(++latch->streak == FIRST_STREAK << latch->revocations) &&
+               treadle__sched.can_fence_all_threads) {
+        store_relaxed(&latch->owner, m->bias_tag);
+    }
+}

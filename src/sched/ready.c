@@ -1,0 +1,112 @@
+#include "sched/ready.h"
+
+#include "sched/global.h"
+#include "sched/runtime.h"
+#include "sched/wait.h"
+
+NOINLINE void treadle__spill_ring(struct processor *p) {
+    struct goroutine *oldest[RING_SIZE / 2];
+    treadle__global_spill(oldest, treadle__ring_take_half(&p->ring, oldest));
+    full_fence();
+    announce_work(true);
+}
+
+static void share(struct machine *m, struct queue *batch, void (*push)(struct queue *)) {
+    /* The goroutines may end, and a shutdown begin, before a P has been woken. */
+    treadle__visit_to_wake(m);
+    push(batch);
+    full_fence();
+    announce_work(true);
+    end_visit(m);
+}
+
+void treadle__ready_globally(struct machine *m, struct goroutine *g) {
+    struct queue one = {0};
+    queue_push(&one, g);
+    share(m, &one, treadle__global_push);
+}
+
+NOINLINE void treadle__ready_slowly(struct machine *m, struct goroutine *g) {
+    struct processor *p = m->p;
+    if (!p) {
+        treadle__ready_globally(m, g);
+        return;
+    }
+    uint32_t credit = load_relaxed(&p->share_credit);
+    if (credit > 0) {
+        store_relaxed(&p->share_credit, credit - 1);
+    }
+    struct goroutine *displaced = load_relaxed(&p->runnext);
+    if (!displaced && load_relaxed(&treadle__sched.idle_count) == 0 &&
+        load_relaxed(&treadle__sched.lookouts) == 0) {
+        store_relaxed(&p->runnext, g); /* there is nobody to share it with */
+        return;
+    }
+    if (displaced) {
+        store_relaxed(&p->runnext, g);
+    }
+    size_t ahead = enqueue_locally(p, displaced ? displaced : g);
+    if (ahead == 0) {
+        full_fence(); /* otherwise a sleeper sees work here in any case */
+    }
+    announce_work(credit > 0 || ahead + 1 >= LONG_RING || !g->stack);
+}
+
+void treadle__wake(struct machine *m, struct goroutine *g) {
+    wake(m, g);
+}
+
+/* Wakes those that are tied to threads, and leaves the others in the queue. */
+static void wake_threads(struct queue *woken) {
+    struct queue movable = {0};
+    for (struct goroutine *g; (g = queue_pop(woken));) {
+        if (g->thread) {
+            treadle__note_post(&g->thread->wakeup);
+        } else {
+            store_relaxed(&g->state, G_ACTIVE);
+            queue_push(&movable, g);
+        }
+    }
+    *woken = movable;
+}
+
+/* What does not fit in the ring goes to the global queue in one piece, which keeps its order. */
+static void enqueue_batch(struct processor *p, struct queue *batch) {
+    while (batch->length > 0 && ring_length(&p->ring) < RING_SIZE) {
+        ring_push(&p->ring, queue_pop(batch));
+    }
+    if (batch->length > 0) {
+        treadle__global_push(batch);
+    }
+    if (ring_length(&p->ring) > 1 || load_relaxed(&p->runnext)) {
+        full_fence();
+        announce_work(true);
+    }
+}
+
+void treadle__wake_all(struct machine *m, struct queue *woken) {
+    if (woken->length == 1) {
+        wake(m, queue_pop(woken));
+        return;
+    }
+    wake_threads(woken);
+    if (woken->length == 1) {
+        ready_next(m, queue_pop(woken));
+    } else if (woken->length > 0 && m->p) {
+        enqueue_batch(m->p, woken);
+    } else if (woken->length > 0) {
+        share(m, woken, treadle__global_push);
+    }
+}
+
+void treadle__ready_events(struct machine *m, struct queue *woken, bool hogged) {
+    wake_threads(woken);
+    if (woken->length == 0) {
+        return;
+    }
+    if (!m->p || hogged || line_length(&treadle__sched.preempted) > 0) {
+        share(m, woken, treadle__urgent_push);
+    } else {
+        enqueue_batch(m->p, woken);
+    }
+}

@@ -1,0 +1,66 @@
+/* Making goroutines runnable.
+ *
+ * One that is woken or spawned runs next on its waker's P, where its data is warm, and where it
+ * costs no atomic instruction. Only a seizure gets it out of there. So when a thief has found that
+ * this P's goroutines wait beside idle CPUs, it gives the P credit, and for a while they go to the
+ * ring instead. */
+#ifndef TREADLE_SCHED_READY_H
+#define TREADLE_SCHED_READY_H
+
+#include "sched/idle.h"
+
+enum {
+    LONG_RING = 16, /* worth sharing, however quickly it moves */
+    SHARE_CREDIT = 32,
+};
+
+void treadle__spill_ring(struct processor *p);
+
+/* Puts it at the back of the ring, and tells nobody. Returns how many were ahead of it. */
+ALWAYS_INLINE size_t enqueue_locally(struct processor *p, struct goroutine *g) {
+    size_t ahead = ring_length(&p->ring);
+    if (unlikely(ahead == RING_SIZE)) {
+        treadle__spill_ring(p);
+    }
+    ring_push(&p->ring, g);
+    return ahead;
+}
+
+/* Moves it to the back of the ring, where thieves can reach it. */
+static inline void share_runnext(struct processor *p) {
+    struct goroutine *g = processor_take_runnext(p);
+    if (g) {
+        enqueue_locally(p, g);
+    }
+}
+
+void treadle__ready_slowly(struct machine *m, struct goroutine *g);
+
+/* For a goroutine that is tied to no thread. */
+ALWAYS_INLINE void ready_next(struct machine *m, struct goroutine *g) {
+    struct processor *p = m->p;
+    store_relaxed(&g->state, G_ACTIVE);
+    if (likely(p && !load_relaxed(&p->runnext) && load_relaxed(&p->share_credit) == 0)) {
+        store_relaxed(&p->runnext, g);
+        announce_work(false);
+    } else {
+        treadle__ready_slowly(m, g);
+    }
+}
+
+/* treadle__wake(), inlined. */
+ALWAYS_INLINE void wake(struct machine *m, struct goroutine *g) {
+    if (unlikely(g->thread)) {
+        treadle__note_post(&g->thread->wakeup);
+    } else {
+        ready_next(m, g);
+    }
+}
+
+/* Wakes those whom timers or the poller have claimed. `hogged`: the P's ring moves slowly. */
+void treadle__ready_events(struct machine *m, struct queue *woken, bool hogged);
+
+/* Puts a goroutine at the back of the global queue, and wakes a P. */
+void treadle__ready_globally(struct machine *m, struct goroutine *g);
+
+#endif

@@ -1,0 +1,201 @@
+/* A P whose count of dispatches stands still is held by one goroutine. If something else could use
+ * the P, that goroutine loses it:
+ *
+ *   blocked    after one pass. Its CPU clock stands still, but so does that of a thread that only
+ *              waits for a CPU, so the kernel is asked, unless the call was announced.
+ *   computing  after a slice of CPU time, or sooner for an urgent goroutine. If it makes Treadle
+ *              calls, it is asked first, since yielding there takes no thread. */
+#include "sched/retake.h"
+
+#include "os/clock.h"
+#include "os/thread.h"
+#include "sched/global.h"
+#include "sched/loan.h"
+#include "sched/preempt.h"
+#include "sched/settings.h"
+#include "sched/turns.h"
+
+static const int64_t LEAST_HOLD_UP = 15 * TREADLE_US;
+static const int64_t UNWANTED_BLOCK = 10 * TREADLE_MS; /* then it goes, so that sysmon can sleep */
+static const int64_t STILL_ENOUGH = TREADLE_MS;        /* where the kernel cannot be asked */
+static const int64_t TIME_TO_COMPLY = 50 * TREADLE_US;
+static const int64_t BETWEEN_INTERRUPTIONS = 250 * TREADLE_US;
+
+enum { ASKED_AFTER_TENTHS = 1, INTERRUPTED_AFTER_TENTHS = 5 }; /* of a slice, for urgent work */
+
+static struct scheduler *const sched = &treadle__sched;
+
+/* One look at a P that is held up. */
+struct holder {
+    struct processor *p;
+    struct machine *m;
+    int64_t now;
+    bool has_called;   /* Treadle, since the last pass */
+    bool has_computed; /* for most of the time since then */
+};
+
+static bool is_in_preempted_turn(const struct processor *p) {
+    return load_relaxed(&p->turn_dispatch) == p->observed.dispatches;
+}
+
+struct findings treadle__observe(int64_t now) {
+    struct findings findings = {.look_at = NEVER};
+    for (int id = 0, count = processors_allocated(); id < count; id++) {
+        struct processor *p = sched->processors[id];
+        struct machine *m = load_acquire(&p->m);
+        uint32_t dispatches = load_relaxed(&p->dispatches);
+        if (dispatches != p->observed.dispatches) {
+            p->observed = (struct observation){
+                .dispatches = dispatches, .calls = m ? load_relaxed(&m->calls) : 0, .since = now};
+            p->observed.is_lively = m && !is_in_preempted_turn(p);
+            findings.has_progress = true;
+        } else if (now - p->observed.since >= LEAST_HOLD_UP) {
+            p->observed.is_lively = false;
+        }
+        findings.has_lively |= p->observed.is_lively;
+    }
+    return findings;
+}
+
+static struct holder examine(struct processor *p, struct machine *m, int64_t now) {
+    struct observation *seen = &p->observed;
+    struct holder holder = {.p = p, .m = m, .now = now};
+    uint32_t calls = load_relaxed(&m->calls);
+    holder.has_called = calls != seen->calls;
+    seen->calls = calls;
+
+    int64_t cpu = treadle__os_cpu_time(m->cpu_clock);
+    if (seen->cpu_moved_at == 0) {
+        seen->first_cpu = cpu - min_i64(now - seen->since, treadle__settings.slice / 10);
+    } else if (cpu == seen->cpu) {
+        return holder;
+    } else {
+        holder.has_computed = cpu - seen->cpu > (now - seen->cpu_moved_at) / 2;
+    }
+    seen->cpu = cpu;
+    seen->cpu_moved_at = now;
+    return holder;
+}
+
+static bool is_blocked(const struct holder *holder) {
+    struct machine *m = holder->m;
+    if (load_relaxed(&m->inside) || holder->now - holder->p->observed.since < LEAST_HOLD_UP) {
+        return false;
+    }
+    if (machine_is_announced(m) && !holder->has_called) {
+        return true;
+    }
+    enum thread_state state = treadle__os_thread_state(m->thread_id);
+    return state == THREAD_UNKNOWN ? holder->now - holder->p->observed.cpu_moved_at >= STILL_ENOUGH
+                                   : state == THREAD_BLOCKED;
+}
+
+static bool take_processor(const struct holder *holder, enum handoff why, int64_t turn_left) {
+    struct machine *m = holder->m;
+    if (!treadle__seize(m, holder->p)) {
+        return false;
+    }
+    bool is_same = load_relaxed(&holder->p->dispatches) == holder->p->observed.dispatches;
+    if (is_same) {
+        m->turn_left = turn_left;
+        treadle__hand_off(m, why);
+        if (atomic_load(&m->request) & LACKS_P) {
+            treadle__preempt_after(m, why == HANDOFF_PREEMPTED ? 1 : CPU_WITHOUT_P);
+        }
+    }
+    treadle__unseize(m);
+    return is_same;
+}
+
+static bool take_from_blocked(const struct holder *holder) {
+    bool on_lock = line_length(&sched->preempted) > 0 &&
+                   treadle__os_thread_may_await_lock(holder->m->thread_id);
+    return take_processor(holder, on_lock ? HANDOFF_BLOCKED_ON_LOCK : HANDOFF_BLOCKED, 0);
+}
+
+/* Returns whether it had been asked already. */
+static bool ask_to_yield(const struct holder *holder, uint32_t how) {
+    uint32_t dispatch = holder->p->observed.dispatches;
+    bool is_repeat = atomic_exchange(&holder->m->asked_at, dispatch) == dispatch;
+    return (atomic_fetch_or(&holder->m->request, how) & ASKED_TO_YIELD) && is_repeat;
+}
+
+static void preempt(const struct holder *holder, int64_t turn_left, struct findings *findings) {
+    bool may_comply = !ask_to_yield(holder, ASKED_TO_YIELD) && holder->has_called;
+    if (!may_comply) {
+        ask_to_yield(holder, FORCED_TO_YIELD);
+        if (treadle__settings.async_preempt_off) {
+            return;
+        }
+        take_processor(holder, HANDOFF_PREEMPTED, turn_left);
+    }
+    findings->look_at = min_i64(findings->look_at, holder->now + TIME_TO_COMPLY);
+}
+
+static void limit_slice(const struct holder *holder, struct retaker *retaker,
+                        struct findings *findings) {
+    struct processor *p = holder->p;
+    int64_t tenth = treadle__settings.slice / 10;
+    bool in_turn = is_in_preempted_turn(p);
+    int64_t used = p->observed.cpu - p->observed.first_cpu;
+    int64_t left = (in_turn ? load_relaxed(&p->turn_length) : treadle__settings.slice) - used;
+    if (left <= 0 || processor_is_surplus(p)) {
+        preempt(holder, 0, findings);
+        return;
+    }
+    findings->look_at = min_i64(findings->look_at, holder->now + left);
+    if (urgent_length() == 0) {
+        return;
+    }
+
+    int64_t until_interruptible = in_turn ? load_relaxed(&p->interruptible_at) - holder->now
+                                          : INTERRUPTED_AFTER_TENTHS * tenth - used;
+    int64_t wait =
+        max_i64(until_interruptible, retaker->interrupted_at + BETWEEN_INTERRUPTIONS - holder->now);
+    if (wait <= 0 && !findings->has_lively) {
+        retaker->interrupted_at = holder->now;
+        preempt(holder, left, findings);
+        return;
+    }
+    if (!in_turn && used >= ASKED_AFTER_TENTHS * tenth && !findings->has_lively) {
+        ask_to_yield(holder, ASKED_TO_YIELD);
+    }
+    findings->look_at = min_i64(findings->look_at, holder->now + max_i64(wait, TIME_TO_COMPLY));
+}
+
+static bool is_wanted(const struct processor *p) {
+    bool another_is_free =
+        load_relaxed(&sched->idle_count) > 0 || (load_relaxed(&sched->lookouts) & SPINNERS);
+    return processor_is_surplus(p) ||
+           (!another_is_free &&
+            (processor_has_work(p) || global_has_work() || machines_await_turns()));
+}
+
+void treadle__retake(struct retaker *retaker, struct findings *findings, int64_t now) {
+    if (load_relaxed(&sched->world_is_stopped)) {
+        return;
+    }
+    for (int id = 0, count = processors_allocated(); id < count; id++) {
+        struct processor *p = sched->processors[id];
+        struct machine *m = load_acquire(&p->m);
+        if (!m || p->observed.is_lively || load_relaxed(&m->resting)) {
+            continue;
+        }
+        struct holder holder = examine(p, m, now);
+        findings->has_progress |= p->observed.cpu_moved_at == now;
+        bool has_work = processor_has_work(p);
+        bool wanted = is_wanted(p);
+        if (!holder.has_computed &&
+            (wanted || has_work || now - p->observed.since >= UNWANTED_BLOCK) &&
+            is_blocked(&holder)) {
+            findings->has_handed_off |= take_from_blocked(&holder) && (wanted || has_work);
+        } else if (wanted) {
+            limit_slice(&holder, retaker, findings);
+        } else if (has_work) {
+            announce_work(true);
+        }
+    }
+    if (urgent_length() > 0 && findings->has_lively) { /* which may have stopped being so */
+        findings->look_at = min_i64(findings->look_at, now + 2 * TIME_TO_COMPLY);
+    }
+}

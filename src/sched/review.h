@@ -1,0 +1,10 @@
+/* Choosing what a P runs next, with everything considered. */
+#ifndef TREADLE_SCHED_REVIEW_H
+#define TREADLE_SCHED_REVIEW_H
+
+#include "sched/machine.h"
+
+/* On the M's own stack. NULL if it has no work in sight, or if the M has given its P away. */
+struct goroutine *treadle__review(struct machine *m);
+
+#endif

@@ -1,0 +1,257 @@
+/*   OFF --first visit--> RUNNING --shutdown, nothing seems left--> CLOSING --> ENDING --> OFF
+ *                           ^-------------- something was ------------'
+ *
+ *   visitor:   visitors++;       fence;  if (phase != RUNNING) visitors--, and take `lifecycle`
+ *   shutdown:  phase = CLOSING;  fence;  if (visitors or goroutines) phase = RUNNING
+ *
+ * Only plain threads start or end the runtime, under `lifecycle`, so they may block. */
+#include "sched/runtime.h"
+
+#include <string.h>
+#include <treadle/goroutine.h>
+
+#include "mem/guard.h"
+#include "os/clock.h"
+#include "os/memory.h"
+#include "os/report.h"
+#include "os/thread.h"
+#include "sched/global.h"
+#include "sched/loan.h"
+#include "sched/overflow.h"
+#include "sched/poller.h"
+#include "sched/preempt.h"
+#include "sched/procs.h"
+#include "sched/scheduler.h"
+#include "sched/settings.h"
+#include "sched/sysmon.h"
+#include "sched/threads.h"
+#include "sched/worker.h"
+
+static const int64_t FIRST_CHECK = 20 * TREADLE_US;
+static const int64_t LONGEST_CHECK = 5 * TREADLE_MS;
+
+struct scheduler treadle__sched;
+
+static struct scheduler *const sched = &treadle__sched;
+
+static pthread_mutex_t lifecycle = PTHREAD_MUTEX_INITIALIZER;
+static bool is_forked_child;
+static struct shutdown_hook *_Atomic hooks;
+static struct { alignas(CACHE_LINE) _Atomic int count; } visitors;
+
+static void on_fork_in_child(void) {
+    if (load_relaxed(&sched->phase) != PHASE_OFF) {
+        is_forked_child = true;
+        store_relaxed(&sched->phase, PHASE_CLOSING);
+        atomic_fetch_or(&treadle__machine()->request, FORKED);
+    }
+}
+
+void treadle__refuse_forked_child(void) {
+    treadle__fatal("a child of fork called Treadle, whose threads stayed in the parent");
+}
+
+static void watch_forks(void) {
+    treadle__os_on_fork_in_child(on_fork_in_child);
+}
+
+static void lock_lifecycle(void) {
+    if (is_forked_child) {
+        treadle__refuse_forked_child();
+    }
+    pthread_mutex_lock(&lifecycle);
+}
+
+static void run_shutdown_hooks(void) {
+    for (struct shutdown_hook *hook = atomic_exchange(&hooks, NULL); hook; hook = hook->next) {
+        atomic_store(&hook->is_registered, false);
+        hook->run();
+    }
+}
+
+/* Undoes any part of a start. */
+static void end_runtime(void) {
+    sched_lock();
+    atomic_store(&sched->phase, PHASE_ENDING);
+    sched_unlock();
+    treadle__sysmon_stop();
+    treadle__threads_stop();
+    for (unsigned attempts = 0; atomic_load(&visitors.count) > 0;) {
+        treadle__back_off(&attempts); /* for a waker that outlasted the goroutine it woke */
+    }
+    run_shutdown_hooks();
+
+    treadle__poller_close();
+    treadle__preempt_uninstall();
+    treadle__overflow_uninstall();
+    treadle__procs_free();
+    treadle__workers_free();
+    if (sched->shared_timers) {
+        treadle__os_unmap(sched->shared_timers, sizeof *sched->shared_timers);
+    }
+    treadle__stacks_release_all();
+    treadle__spans_release_all();
+    atomic_store(&sched->phase, PHASE_OFF);
+}
+
+/* The lock stays as it is: a thread that revokes a latch's bias may take it at any time. */
+static void reset_scheduler(void) {
+    sched->idle = sched->neglected = (struct list){0};
+    sched->spares = (struct line){0};
+    sched->napper = NULL;
+    sched->sysmon_is_asleep = false;
+    store_relaxed(&sched->poller, NULL);
+    store_relaxed(&sched->idle_count, 0);
+    store_relaxed(&sched->neglected_count, 0);
+    store_relaxed(&sched->lookouts, 0);
+    store_relaxed(&sched->launched, 0);
+    store_relaxed(&sched->ended, 0);
+}
+
+static void choose_guards(void) {
+    bool has_regions = treadle__settings.guard != GUARD_MPROTECT && treadle__os_has_guard_regions();
+    if (treadle__settings.guard == GUARD_MADVISE && !has_regions) {
+        treadle__refuse("TREADLE_DEBUG: guard=madvise needs Linux 6.13 or later");
+    }
+    treadle__guards_init(has_regions, sched->can_fence_all_threads);
+}
+
+static int start_runtime(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    treadle__settings_load();
+    reset_scheduler();
+    sched->can_fence_all_threads = treadle__os_enable_fence_all_threads();
+    choose_guards();
+    treadle__overflow_install();
+    treadle__preempt_install();
+
+    sched->shared_timers = treadle__os_map(sizeof *sched->shared_timers);
+    int error = sched->shared_timers ? treadle__procs_start() : -ENOMEM;
+    if (!error) {
+        treadle__timers_init(sched->shared_timers);
+        error = treadle__threads_start();
+    }
+    if (!error) {
+        error = treadle__sysmon_start();
+    }
+    if (error) {
+        end_runtime();
+    } else {
+        atomic_store(&sched->phase, PHASE_RUNNING);
+    }
+    return error;
+}
+
+void treadle__visit_to_wake(struct machine *m) {
+    if (!m->is_worker && m->visits++ == 0) {
+        atomic_fetch_add(&visitors.count, 1);
+    }
+}
+
+void treadle__end_visit_from_outside(struct machine *m) {
+    if (--m->visits == 0) {
+        atomic_fetch_sub(&visitors.count, 1);
+    }
+}
+
+int treadle__visit_from_outside(struct machine *m, bool may_start) {
+    treadle__visit_to_wake(m);
+    enum phase phase = atomic_load(&sched->phase);
+    if (phase == PHASE_RUNNING || m->visits > 1) {
+        return 0;
+    }
+    treadle__end_visit_from_outside(m);
+    if (!may_start && phase != PHASE_CLOSING) {
+        return -ESRCH;
+    }
+
+    int errno_before = errno;
+    lock_lifecycle();
+    int error = 0;
+    if (atomic_load(&sched->phase) == PHASE_OFF) {
+        error = may_start ? start_runtime() : -ESRCH;
+    }
+    if (!error) {
+        treadle__visit_to_wake(m);
+    }
+    pthread_mutex_unlock(&lifecycle);
+    errno = errno_before;
+    return error;
+}
+
+void treadle__on_shutdown(struct shutdown_hook *hook) {
+    if (!load_relaxed(&hook->is_registered) && !atomic_exchange(&hook->is_registered, true)) {
+        hook->next = atomic_load(&hooks);
+        while (!atomic_compare_exchange_weak(&hooks, &hook->next, hook)) {
+        }
+    }
+}
+
+/* Ends are counted first. Each one seen brings into view its own launch, and those that it made. */
+static bool is_deserted(void) {
+    bool has_visitors = atomic_load(&visitors.count) > 0;
+    uint64_t ended = atomic_load(&sched->ended);
+    for (int id = 0; id < processors_allocated(); id++) {
+        ended += load_acquire(&sched->processors[id]->ended);
+    }
+    uint64_t launched = atomic_load(&sched->launched);
+    for (int id = 0; id < processors_allocated(); id++) {
+        launched += load_relaxed(&sched->processors[id]->launched);
+    }
+    return !has_visitors && launched == ended;
+}
+
+static void for_each_wheel(struct machine *m, void (*visit)(struct machine *, struct timers *)) {
+    visit(m, sched->shared_timers);
+    for (int id = 0; id < processors_allocated(); id++) {
+        visit(m, &sched->processors[id]->timers);
+    }
+}
+
+/* A callback that was under way may have launched a goroutine. */
+static void await_callbacks(struct machine *m, struct timers *timers) {
+    latch_acquire(m, &timers->latch, RANK_TIMERS);
+    latch_release(m, &timers->latch, RANK_TIMERS);
+}
+
+static bool try_to_close(struct machine *m) {
+    atomic_store(&sched->phase, PHASE_CLOSING);
+    for_each_wheel(m, await_callbacks);
+    if (!is_deserted()) {
+        atomic_store(&sched->phase, PHASE_RUNNING);
+        return false;
+    }
+    for_each_wheel(m, treadle__timers_abandon);
+    return true;
+}
+
+static bool try_to_shut_down(struct machine *m) {
+    lock_lifecycle();
+    if (atomic_load(&sched->phase) == PHASE_RUNNING && is_deserted() && try_to_close(m)) {
+        end_runtime();
+    }
+    bool is_off = atomic_load(&sched->phase) == PHASE_OFF;
+    pthread_mutex_unlock(&lifecycle);
+    return is_off;
+}
+
+int treadle_shutdown(treadle_deadline deadline) {
+    struct machine *m = treadle__machine();
+    if (m->is_worker) {
+        return -EDEADLK;
+    }
+    int errno_before = errno;
+    int error = 0;
+    for (int64_t pause = FIRST_CHECK; !error && !try_to_shut_down(m);) {
+        int64_t left = max_i64(deadline.ns, 0) - treadle__os_now();
+        if (left > 0) {
+            treadle__os_sleep(min_i64(pause, left));
+            pause = min_i64(pause + pause / 4, LONGEST_CHECK);
+        } else {
+            error = -ETIMEDOUT;
+        }
+    }
+    errno = errno_before;
+    return error;
+}

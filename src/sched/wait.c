@@ -1,0 +1,154 @@
+#include "sched/wait.h"
+
+#include "sched/dispatch.h"
+#include "sched/turns.h"
+#include "sched/world.h"
+
+struct alarm {
+    struct timer timer;
+    struct goroutine *g;
+};
+
+void treadle__waiters_claim_all(struct list *queue, int result, struct queue *woken) {
+    for (struct waiter *waiter; (waiter = waiter_claim_first(queue, result));) {
+        queue_push(woken, waiter->g);
+    }
+}
+
+void treadle__wait_cancel(struct goroutine *g, struct queue *woken) {
+    uint8_t seen = atomic_load(&g->outcome); /* pairs with the fence in finish() */
+    if (seen == WAIT_CANCELLABLE && wait_decide(g, seen, WAIT_CANCELLED)) {
+        queue_push(woken, g);
+    }
+}
+
+static bool decide_own(struct goroutine *g, enum outcome outcome) {
+    return wait_decide(g, load_relaxed(&g->outcome), outcome);
+}
+
+static int64_t ring_alarm(struct timer *timer, struct firing *firing) {
+    struct goroutine *g = container_of(timer, struct alarm, timer)->g;
+    if (decide_own(g, WAIT_TIMED_OUT)) {
+        queue_push(&firing->woken, g);
+    }
+    return NEVER;
+}
+
+/* Reading the clock would cost as much as the rest of a wait. A deadline that has passed since this
+ * thread last read it expires at the P's next review. */
+bool treadle__wait_has_expired(const struct machine *m, int64_t deadline) {
+    return deadline <= m->last_now;
+}
+
+ALWAYS_INLINE bool is_cancellable(const struct goroutine *g, struct wait_terms terms) {
+    return g->cancelled && !(terms.flags & WAIT_IGNORING_CANCEL);
+}
+
+ALWAYS_INLINE void begin(struct goroutine *g, struct wait_terms terms) {
+    bool has_rivals = terms.deadline != NEVER || (terms.flags & WAIT_IN_SEVERAL);
+    g->waiting_for = terms.what;
+    store_relaxed(&g->state, G_WAITING);
+    store_release(&g->outcome, is_cancellable(g, terms) ? WAIT_CANCELLABLE
+                               : has_rivals             ? WAIT_OPEN
+                                                        : WAIT_UNCONTESTED);
+}
+
+void treadle__wait_begin(struct goroutine *g, struct wait_terms terms) {
+    begin(g, terms);
+}
+
+static bool end_own_wait(struct goroutine *g, enum outcome outcome) {
+    if (!decide_own(g, outcome)) {
+        return false;
+    }
+    store_relaxed(&g->state, G_ACTIVE);
+    return true;
+}
+
+bool treadle__wait_withdraw(struct goroutine *g) {
+    return end_own_wait(g, WAIT_CLAIMED);
+}
+
+static NOINLINE void block_thread(struct machine *m, int64_t deadline) {
+    if (m->p) {
+        treadle__hand_off(m, HANDOFF_BLOCKED);
+    }
+    treadle__rest(m);
+    if (!treadle__note_wait_eagerly(&m->wakeup, deadline) && !decide_own(m->g, WAIT_TIMED_OUT)) {
+        treadle__note_wait(&m->wakeup, NEVER); /* the winner is about to post */
+    }
+    treadle__end_rest(m);
+    store_relaxed(&m->g->state, G_ACTIVE);
+    if (m->is_worker) {
+        treadle__regain_processor(m);
+    }
+}
+
+ALWAYS_INLINE int finish(struct machine **m, struct wait_terms terms) {
+    struct goroutine *g = (*m)->g;
+    if (is_cancellable(g, terms)) {
+        full_fence(); /* either the canceller sees this wait, or this sees the flag */
+        if (load_acquire(g->cancelled) && end_own_wait(g, WAIT_CANCELLED)) {
+            return -ECANCELED;
+        }
+    }
+    if (unlikely(g->thread)) {
+        block_thread(*m, terms.deadline);
+    } else {
+        struct alarm alarm;
+        if (terms.deadline != NEVER) {
+            alarm.timer.fire = ring_alarm;
+            alarm.g = g;
+            treadle__timer_start(*m, &alarm.timer, terms.deadline);
+        }
+        *m = park(*m);
+        if (terms.deadline != NEVER) {
+            treadle__timer_stop(*m, &alarm.timer);
+        }
+    }
+    uint8_t outcome = load_relaxed(&g->outcome);
+    return outcome == WAIT_TIMED_OUT ? -ETIMEDOUT : outcome == WAIT_CANCELLED ? -ECANCELED : 0;
+}
+
+int treadle__wait_finish(struct machine **m, struct wait_terms terms) {
+    return finish(m, terms);
+}
+
+void treadle__waiter_retract(struct machine *m, struct latch *latch, struct list *queue,
+                             struct waiter *waiter) {
+    latch_acquire(m, latch, RANK_OBJECT);
+    if (waiter->link.next) {
+        list_remove(queue, &waiter->link);
+    }
+    latch_release(m, latch, RANK_OBJECT);
+}
+
+int treadle__wait_in(struct machine **m, struct latch *latch, struct list *queue,
+                     struct waiter *waiter, struct wait_terms terms) {
+    if (treadle__wait_has_expired(*m, terms.deadline)) {
+        latch_release(*m, latch, RANK_OBJECT);
+        return -ETIMEDOUT;
+    }
+    waiter->g = (*m)->g;
+    begin(waiter->g, terms);
+    if (terms.flags & WAIT_AT_FRONT) {
+        list_push_front(queue, &waiter->link);
+    } else {
+        list_push_back(queue, &waiter->link);
+    }
+    latch_release(*m, latch, RANK_OBJECT);
+    int error = finish(m, terms);
+    if (error) {
+        treadle__waiter_retract(*m, latch, queue, waiter);
+        return error;
+    }
+    return waiter->result;
+}
+
+int treadle__wait_alone(struct machine **m, struct wait_terms terms) {
+    if (treadle__wait_has_expired(*m, terms.deadline)) {
+        return -ETIMEDOUT;
+    }
+    begin((*m)->g, terms);
+    return treadle__wait_finish(m, terms);
+}

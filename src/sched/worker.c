@@ -1,0 +1,196 @@
+/* A worker's mapping holds, from the bottom: a guard, its signal stack, a guard, and its own stack,
+ * with libc's thread-locals on top.
+ *
+ * Compilers keep the address of some thread-locals across a switch, such as isdigit's table, so a
+ * mapping stays until shutdown. Threads end sooner only when a goroutine ends while locked. Such a
+ * mapping is reused once many others have joined it, by when stale readers are long gone. */
+#include "sched/worker.h"
+
+#include <string.h>
+
+#include "mem/guard.h"
+#include "os/clock.h"
+#include "os/memory.h"
+#include "os/signal.h"
+#include "os/thread.h"
+#include "sched/dispatch.h"
+#include "sched/preempt.h"
+#include "sched/scheduler.h"
+#include "sched/settings.h"
+#include "sched/threads.h"
+#include "sched/world.h"
+
+enum { OWN_STACK_SIZE = 256 * 1024, QUARANTINE = 256 };
+
+/* In a C++ program only. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern struct exceptions *__cxa_get_globals(void) __attribute__((weak));
+
+static struct {
+    sigset_t signal_mask;
+    size_t signal_stack_size, stack_size;
+    _Atomic int alive, starting;
+    unsigned made;
+    struct line dead; /* under the scheduler's lock */
+} workers;
+
+void treadle__workers_init(void) {
+    memset(&workers, 0, sizeof workers);
+    treadle__os_get_signal_mask(&workers.signal_mask);
+    sigdelset(&workers.signal_mask, SIGURG);
+    sigdelset(&workers.signal_mask, SIGSEGV);
+    workers.signal_stack_size = treadle__os_signal_stack_size();
+    workers.stack_size =
+        round_up(OWN_STACK_SIZE + treadle__os_thread_locals_size(), treadle__os_page_size());
+}
+
+static char *signal_stack(const struct machine *m) {
+    return m->mapping + GUARD_SIZE;
+}
+
+static char *own_stack(const struct machine *m) {
+    return signal_stack(m) + workers.signal_stack_size + GUARD_SIZE;
+}
+
+static size_t mapping_size(void) {
+    return GUARD_SIZE + workers.signal_stack_size + GUARD_SIZE + workers.stack_size;
+}
+
+int treadle__workers_alive(void) {
+    return atomic_load(&workers.alive);
+}
+
+int treadle__workers_starting(void) {
+    return atomic_load(&workers.starting);
+}
+
+int64_t treadle__worker_sleep(struct machine *m, int64_t until) {
+    int64_t trim_at = m->last_now + treadle__settings.sweep_period;
+    if (!m->has_used_signal_stack || until <= trim_at) {
+        treadle__note_wait(&m->note, until);
+    } else if (!treadle__note_wait(&m->note, trim_at)) {
+        m->has_used_signal_stack = false;
+        treadle__os_discard(signal_stack(m), workers.signal_stack_size);
+        treadle__note_wait(&m->note, until);
+    }
+    return treadle__os_now();
+}
+
+static void bury(struct machine *m) {
+    sched_lock();
+    line_join(&workers.dead, m, false);
+    sched_unlock();
+    atomic_fetch_sub(&workers.alive, 1);
+}
+
+static void *worker_main(void *machine) {
+    struct machine *m = machine;
+    struct exceptions none = {0};
+    treadle__machine_init(m);
+    m->exceptions = __cxa_get_globals ? __cxa_get_globals() : &none;
+    m->thread_locks = 0;
+    m->thread_id = treadle__os_thread_id();
+    m->cpu_clock = treadle__os_own_cpu_clock();
+    m->last_now = treadle__os_now();
+    treadle__os_thread_prepare("treadle");
+    treadle__preempt_thread_begin(m);
+    treadle__os_set_signal_stack(signal_stack(m), workers.signal_stack_size);
+    treadle__os_set_signal_mask(&workers.signal_mask);
+    treadle__end_rest(m);
+    atomic_fetch_sub(&workers.starting, 1);
+
+    treadle__run_goroutines(m);
+
+    treadle__self = NULL; /* to the destructors of its thread-locals, it is a plain thread */
+    compiler_fence();
+    treadle__rest(m);
+    treadle__preempt_thread_end(m);
+    treadle__os_set_signal_stack(NULL, 0);
+    treadle__os_discard(signal_stack(m), workers.signal_stack_size);
+    bury(m);
+    treadle__threads_wanted();
+    return NULL;
+}
+
+static struct machine *worker_new(void) {
+    struct machine *m = treadle__alloc(NULL, sizeof *m);
+    if (!m) {
+        return NULL;
+    }
+    *m = (struct machine){.inside = true,
+                          .is_worker = true,
+                          .resting = true,
+                          .announced_at = UINT32_MAX,
+                          .mapping = treadle__os_map_stacks(mapping_size())};
+    if (!m->mapping || treadle__guard_thread_stack(m->mapping, GUARD_SIZE) != 0 ||
+        treadle__guard_thread_stack(own_stack(m) - GUARD_SIZE, GUARD_SIZE) != 0) {
+        if (m->mapping) {
+            treadle__os_unmap(m->mapping, mapping_size());
+        }
+        treadle__free(NULL, m, sizeof *m);
+        return NULL;
+    }
+    m->id = workers.made++;
+    sched_lock();
+    store_relaxed(&m->request, LACKS_P | (treadle__sched.can_fence_all_threads ? 0 : MUST_FENCE) |
+                                   (load_relaxed(&treadle__sched.world_is_stopped) ? HALTED : 0));
+    m->next_worker = first_worker();
+    store_release(&treadle__sched.workers, m);
+    sched_unlock();
+    return m;
+}
+
+static void join(struct machine *m) {
+    if (m->has_thread) {
+        treadle__os_thread_join(m->thread);
+        m->has_thread = false;
+    }
+}
+
+/* One whose thread could not be made waits at the front, and is free at once. */
+static struct machine *worker_to_reuse(void) {
+    sched_lock();
+    struct link *first = list_first(&workers.dead.list);
+    bool is_free = first && (line_length(&workers.dead) > QUARANTINE ||
+                             !container_of(first, struct machine, link)->has_thread);
+    struct machine *m = is_free ? line_pop(&workers.dead) : NULL;
+    sched_unlock();
+    if (m) {
+        join(m);
+    }
+    return m;
+}
+
+int treadle__worker_start(void) {
+    struct machine *m = worker_to_reuse();
+    m = m ? m : worker_new();
+    if (!m) {
+        return -ENOMEM;
+    }
+    atomic_fetch_add(&workers.alive, 1);
+    atomic_fetch_add(&workers.starting, 1);
+    int error =
+        treadle__os_thread_start(&m->thread, own_stack(m), workers.stack_size, worker_main, m);
+    m->has_thread = !error;
+    if (error) {
+        atomic_fetch_sub(&workers.starting, 1);
+        atomic_fetch_sub(&workers.alive, 1);
+        sched_lock();
+        line_join(&workers.dead, m, true);
+        sched_unlock();
+    }
+    return error;
+}
+
+void treadle__workers_join(void) {
+    for (struct machine *m = first_worker(); m; m = m->next_worker) {
+        join(m);
+    }
+}
+
+void treadle__workers_free(void) {
+    for (struct machine *m = first_worker(); m; m = m->next_worker) {
+        treadle__os_unmap(m->mapping, mapping_size());
+    }
+    store_relaxed(&treadle__sched.workers, NULL);
+}

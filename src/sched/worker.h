@@ -1,0 +1,23 @@
+/* A worker's thread: its memory, its start and its end. */
+#ifndef TREADLE_SCHED_WORKER_H
+#define TREADLE_SCHED_WORKER_H
+
+#include "sched/machine.h"
+
+/* By the thread that starts the runtime, whose signal mask workers inherit. */
+void treadle__workers_init(void);
+
+/* By one thread at a time. It can wait for malloc's locks. */
+int treadle__worker_start(void);
+
+int treadle__workers_alive(void);
+int treadle__workers_starting(void);
+
+/* Waits on the worker's note. Returns the time. */
+int64_t treadle__worker_sleep(struct machine *m, int64_t until);
+
+/* In PHASE_ENDING. Records stay until treadle__workers_free(). */
+void treadle__workers_join(void);
+void treadle__workers_free(void);
+
+#endif

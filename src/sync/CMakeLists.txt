@@ -1,0 +1,6 @@
+target_sources(treadle_objects PRIVATE
+    chan.c
+    mutex.c
+    select.c
+    waitgroup.c
+)
