@@ -124,9 +124,6 @@ static void preempt(const struct holder *holder, int64_t turn_left, struct findi
     bool may_comply = !ask_to_yield(holder, ASKED_TO_YIELD) && holder->has_called;
     if (!may_comply) {
         ask_to_yield(holder, FORCED_TO_YIELD);
-        if (treadle__settings.async_preempt_off) {
-            return;
-        }
         take_processor(holder, HANDOFF_PREEMPTED, turn_left);
     }
     findings->look_at = min_i64(findings->look_at, holder->now + TIME_TO_COMPLY);

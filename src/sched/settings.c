@@ -35,8 +35,8 @@ static const struct option debug_options[] = {
     {"asyncpreemptoff", &treadle__settings.async_preempt_off, 0, 1, 1, NULL, "0 or 1"},
     {"guard", &treadle__settings.guard, GUARD_BEST, GUARD_MADVISE, 1, guard_words,
      "auto, mprotect or madvise"},
-    {"slice", &treadle__settings.slice, 1, 10000000, TREADLE_US, NULL,
-     "microseconds, from 1 to 10000000"},
+    {"slice", &treadle__settings.slice, 1, 3600000000, TREADLE_US, NULL,
+     "microseconds, from 1 to 3600000000"},
     {"sweep", &treadle__settings.sweep_period, 1, 86400000, TREADLE_MS, NULL,
      "milliseconds, from 1 to 86400000"},
 };
@@ -116,7 +116,7 @@ static void set_debug_option(const char *start, const char *end) {
             return;
         }
     }
-    refuse_debug_name(name);
+    refuse_debug_name(trimmed(start, end));
 }
 
 static const char *variable(const char *name) {
