@@ -26,7 +26,7 @@ TREADLE_API int treadle_run(int (*fn)(void *), void *arg);
  * @param fn The function. The goroutine ends when it returns.
  * @param arg Passed to `fn`. The caller keeps what it points to alive.
  * @return 0; `-ENOMEM` if no stack can be reserved; or why the runtime could not start, such as
- * `-EAGAIN` for want of threads or `-EMFILE` for want of descriptors.
+ * `-EAGAIN` for want of threads.
  */
 TREADLE_API int treadle_go(void (*fn)(void *), void *arg);
 

@@ -87,11 +87,13 @@ static int64_t parse_value(const struct option *option, struct text text) {
     return number;
 }
 
-static void set_option(const char *prefix, const struct option *option, struct text text) {
+/* `whole` is what a complaint quotes. */
+static void set_option(const char *prefix, const struct option *option, struct text text,
+                       struct text whole) {
     int64_t value = parse_value(option, text);
     if (value < option->least || value > option->most) {
         treadle__refuse("%s%s must be %s, not \"%.*s\"", prefix, option->name, option->expected,
-                        text.length < 100 ? text.length : 100, text.start);
+                        whole.length < 100 ? whole.length : 100, whole.start);
     }
     *option->value = value * option->unit;
 }
@@ -112,7 +114,7 @@ static void set_debug_option(const char *start, const char *end) {
     for (size_t i = 0; i < count_of(debug_options); i++) {
         if (is_word(name, debug_options[i].name)) {
             set_option("TREADLE_DEBUG: ", &debug_options[i],
-                       trimmed(equals ? equals + 1 : end, end));
+                       trimmed(equals ? equals + 1 : end, end), trimmed(start, end));
             return;
         }
     }
@@ -131,7 +133,7 @@ void treadle__settings_load(void) {
         const char *value = variable(variables[i].name);
         struct text text = trimmed(value, value + strlen(value));
         if (text.length > 0) {
-            set_option("", &variables[i], text);
+            set_option("", &variables[i], text, text);
         }
     }
     for (const char *item = variable("TREADLE_DEBUG"); *item;) {

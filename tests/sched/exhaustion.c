@@ -89,22 +89,13 @@ TEST(a_start_with_too_little_memory_fails_cleanly, .procs = 2) {
     assert_result(finished, 1);
 }
 
-TEST(a_start_with_too_few_descriptors_fails_cleanly, .procs = 2) {
-    int descriptors = count_descriptors();
+TEST(starting_needs_no_free_descriptor, .procs = 2) {
     int lowest_free = open("/dev/null", O_RDONLY);
     assert_ok(close(lowest_free));
-    int refusals = 0;
-    for (;; refusals++) {
-        uint64_t before = set_limit(RLIMIT_NOFILE, (uint64_t)lowest_free + (uint64_t)refusals);
-        int result = treadle_go(count, NULL);
-        set_limit(RLIMIT_NOFILE, before);
-        if (result == 0)
-            break;
-        assert_result(result, -EMFILE);
-        assert_result(count_descriptors(), descriptors);
-    }
-    assert_at_least(refusals, 1);
+    uint64_t before = set_limit(RLIMIT_NOFILE, (uint64_t)lowest_free);
+    assert_ok(treadle_go(count, NULL));
     assert_eventually(finished == 1);
+    set_limit(RLIMIT_NOFILE, before);
 }
 
 static void block_until_all_do(void *unused) {
