@@ -74,9 +74,9 @@ TREADLE_API int treadle_process_wait(const treadle_process *process, treadle_exi
  */
 TREADLE_API int treadle_process_kill(const treadle_process *process, int signal);
 
-/** Closes a child's pipes, kills it with `SIGKILL` if it still runs, and waits to reap it.
+/** Closes a child's pipes, kills it with `SIGKILL` if it still runs, and reaps it.
  *
- * It cannot be cancelled.
+ * The caller keeps its thread until the child has died, and cannot be cancelled meanwhile.
  * @param process The child.
  * @return 0, `-EBADF`, or `-EPERM` if the child cannot be killed, and so is left running.
  */

@@ -4,9 +4,9 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <treadle/group.h>
 
 #include "os/keep_errno.h"
+#include "sched/wait.h"
 
 enum { DEFAULT_BUFFER_CAPACITY = 4096 };
 
@@ -27,7 +27,7 @@ static inline void free_keeping_errno(void *memory) {
 
 /* Cancellation wins even if a call could proceed without waiting. */
 static inline int check_cancellation(treadle_deadline deadline) {
-    return deadline.ns == TREADLE_NOW.ns ? 0 : treadle_cancelled();
+    return is_cancelled(current_goroutine(), deadline.ns) ? -ECANCELED : 0;
 }
 
 #endif

@@ -16,14 +16,15 @@ struct child {
     pid_t pid;
     int pidfd;
     bool leads_group;
-    atomic_bool is_zombie;
+    atomic_bool must_be_reaped; /* not if it could not be killed, or the program has reaped it */
 };
 
-/* A child that could not be killed, or that the program has reaped, is not ours to wait for. */
 static void destroy_child(void *state) {
     struct child *child = state;
-    if (load_acquire(&child->is_zombie)) {
+    if (load_acquire(&child->must_be_reaped)) {
+        treadle_syscall_enter();
         treadle__os_process_reap(child->pid);
+        treadle_syscall_exit();
     }
     free(child);
 }
@@ -154,12 +155,7 @@ int treadle_process_start(treadle_process *out, const treadle_command *command) 
 }
 
 static ssize_t attempt_peek(const struct resource *resource, void *how) {
-    struct child *child = resource->state;
-    int error = treadle__os_process_peek(resource->fd, how);
-    if (!error) {
-        store_release(&child->is_zombie, true);
-    }
-    return error;
+    return treadle__os_process_peek(resource->fd, how);
 }
 
 int treadle_process_wait(const treadle_process *process, treadle_exit *how,
@@ -190,16 +186,19 @@ int treadle_process_kill(const treadle_process *process, int signal) {
     return treadle_stream_control(process->private_, &child_ops, signal_child, &signal);
 }
 
-int treadle_process_close(const treadle_process *process) {
-    int error = 0;
-    if (treadle_process_wait(process, NULL, TREADLE_NOW) == -ETIMEDOUT) {
-        error = treadle_process_kill(process, SIGKILL);
-        if (!error) {
-            bool was_shielded = treadle_shield(true);
-            (void)treadle_process_wait(process, NULL, TREADLE_FOREVER);
-            treadle_shield(was_shielded);
-        }
+static int doom_child(void *state, void *unused) {
+    (void)unused;
+    struct child *child = state;
+    int error = treadle__os_process_peek(child->pidfd, &(treadle_exit){0});
+    if (error == -EAGAIN) {
+        error = signal_child(child, &(int){SIGKILL});
     }
+    store_release(&child->must_be_reaped, !error);
+    return error == -ECHILD ? 0 : error;
+}
+
+int treadle_process_close(const treadle_process *process) {
+    int error = treadle_stream_control(process->private_, &child_ops, doom_child, NULL);
     close_pipes(process);
     int close_error = treadle_close(process->private_);
     return error ? error : close_error;

@@ -68,11 +68,9 @@ static int open_event(void) {
     return error;
 }
 
-static void close_event(bool is_polled) {
+static void close_event(void) {
     int fd = atomic_exchange(&event, -1);
-    if (is_polled) {
-        treadle__poller_remove(fd);
-    }
+    treadle__poller_remove(fd);
     /* A handler that began earlier must not write to a number that has been reused. */
     for (unsigned pauses = 0; atomic_load(&handlers_running);) {
         treadle__back_off(&pauses);
@@ -81,8 +79,7 @@ static void close_event(bool is_polled) {
 }
 
 /* Removes the subscriptions of a channel, or of all, to a signal, or to all. Returns them. */
-static struct subscription *detach(struct machine *m, const treadle_chan *chan, int only_signal,
-                                   bool is_polled) {
+static struct subscription *detach(struct machine *m, const treadle_chan *chan, int only_signal) {
     struct subscription *detached = NULL;
     latch_acquire(m, &signals.latch, RANK_GROUP);
     for (int signal = 1; signal < SIGNALS; signal++) {
@@ -105,7 +102,7 @@ static struct subscription *detach(struct machine *m, const treadle_chan *chan, 
         }
     }
     if (detached && signals.claimed == 0) {
-        close_event(is_polled);
+        close_event();
     }
     latch_release(m, &signals.latch, RANK_GROUP);
     return detached;
@@ -121,7 +118,7 @@ static void free_subscriptions(struct subscription *first) {
 
 static void unsubscribe_all(void) {
     struct machine *m = treadle__enter(ENTRY_STAYING);
-    struct subscription *detached = detach(m, NULL, 0, false);
+    struct subscription *detached = detach(m, NULL, 0);
     leave(m);
     free_subscriptions(detached);
 }
@@ -193,7 +190,7 @@ int treadle_signal_unsubscribe(treadle_chan *chan, int signal) {
     struct subscription *detached = NULL;
     struct machine *m = treadle__enter(ENTRY_STAYING);
     if (chan && begin_visit_if_running(m)) {
-        detached = detach(m, chan, signal, true);
+        detached = detach(m, chan, signal);
         end_visit(m);
     }
     leave(m);

@@ -152,7 +152,7 @@ struct outgoing {
 static void advance(struct outgoing *out, size_t n) {
     out->left -= n;
     out->offset += n;
-    while (out->left && out->offset >= out->parts->iov_len) {
+    while (out->count > 1 && out->offset >= out->parts->iov_len) {
         out->offset -= out->parts->iov_len;
         out->parts++;
         out->count--;

@@ -1,13 +1,16 @@
 target_sources(treadle_objects PRIVATE
     clock.c
     cpus.c
+    descriptor.c
     epoll.c
     errno.c
     file.c
     lock.c
     memory.c
     note.c
+    process.c
     report.c
     signal.c
+    socket.c
     thread.c
 )
