@@ -261,8 +261,8 @@ ssize_t treadle__handle_attempt(struct call *call, attempt_fn *attempt, void *ar
     result = result ? result : -EAGAIN;
     for (bool has_tried = false; result == -EAGAIN; has_tried = true) {
         result = await_readiness(&access, call->side, call->deadline);
-        /* `ready` may lag behind the kernel, so a call never times out without having asked. */
-        if (result == 0 || (result == -ETIMEDOUT && !has_tried)) {
+        /* `ready` may lag behind the kernel, so a call does not give up without having asked. */
+        if (result == 0 || (!has_tried && result != -ECANCELED && result != -EBADF)) {
             result = attempt_once(&access, call, attempt, arg);
         }
     }
