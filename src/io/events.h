@@ -4,8 +4,10 @@
 
 #include "sched/poller.h"
 
-/* As treadle__poller_add(), for each time that `fd` becomes readable. `handler` is always the same.
+typedef void event_handler(struct machine *m, struct queue *woken);
+
+/* As treadle__poller_add(), for each time that `fd` becomes readable. There is only one `handler`.
  */
-int treadle__poll_without_handle(int fd, poll_handler *handler);
+int treadle__poll_without_handle(int fd, event_handler *handler);
 
 #endif

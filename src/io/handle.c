@@ -85,7 +85,7 @@ ALWAYS_INLINE int begin_access(struct access *access, treadle_io io, enum entry 
     return 0;
 }
 
-ALWAYS_INLINE bool wake_one(struct list *waiters, struct queue *woken) {
+ALWAYS_INLINE struct waiter *wake_one(struct list *waiters, struct queue *woken) {
     struct waiter *waiter = waiter_claim_first(waiters, 0);
     if (waiter) {
         queue_push(woken, waiter->g);
@@ -93,9 +93,9 @@ ALWAYS_INLINE bool wake_one(struct list *waiters, struct queue *woken) {
     return waiter;
 }
 
-ALWAYS_INLINE void set_ready(struct handle *handle, enum side side, struct queue *woken) {
+ALWAYS_INLINE struct waiter *set_ready(struct handle *handle, enum side side, struct queue *woken) {
     handle->ready[side] = true;
-    wake_one(&handle->awaiting_readiness[side], woken);
+    return wake_one(&handle->awaiting_readiness[side], woken);
 }
 
 ALWAYS_INLINE uint32_t events_of(const struct handle *handle, enum side side) {
@@ -106,38 +106,75 @@ ALWAYS_INLINE uint32_t events_of(const struct handle *handle, enum side side) {
     return is_watch ? handle->resource.events | FAILURE_EVENTS : EPOLLIN | BOUNDARY_EVENTS;
 }
 
-static poll_handler *_Atomic handler_without_handle;
+/* Goroutines that one poll wakes mostly run in that order, and each finds its stack gone from the
+ * caches. So each is told what its successor will touch, and fetches that ahead of time. These are
+ * only hints, which are never dereferenced. */
+struct successor {
+    const void *waiter, *g, *stack, *handle;
+};
 
-static void on_event(struct machine *m, uint64_t token, uint32_t events, struct queue *woken) {
-    if (unlikely(token == TOKEN_WITHOUT_HANDLE)) {
-        load_acquire (&handler_without_handle)(m, token, events, woken);
-        return;
-    }
-    struct handle *handle = record_of(token);
-    latch_acquire(m, &handle->latch, RANK_OBJECT);
-    if (likely(handle->id == token)) {
-        if (unlikely(events & BOUNDARY_EVENTS)) {
-            handle->trusts_short_reads = false;
-        }
-        if (events & events_of(handle, SIDE_READ)) {
-            set_ready(handle, SIDE_READ, woken);
-        }
-        if (events & events_of(handle, SIDE_WRITE)) {
-            set_ready(handle, SIDE_WRITE, woken);
+ALWAYS_INLINE void prefetch_for(const struct successor *successor) {
+    enum { LINES_BELOW_WAITER = 4, LINES_FROM_WAITER = 6 }; /* the frames of a waiting call */
+    if (successor->waiter) {
+        __builtin_prefetch(successor->g);
+        __builtin_prefetch(successor->stack);
+        __builtin_prefetch(successor->handle);
+        __builtin_prefetch((const char *)successor->handle + CACHE_LINE);
+        for (int line = -LINES_BELOW_WAITER; line < LINES_FROM_WAITER; line++) {
+            __builtin_prefetch((const char *)successor->waiter + line * CACHE_LINE);
         }
     }
-    latch_release(m, &handle->latch, RANK_OBJECT);
 }
 
-int treadle__poll_without_handle(int fd, poll_handler *handler) {
+/* `*last` is the hint of the goroutine that was last added to `woken`, and so cannot yet run. */
+ALWAYS_INLINE void note_event(struct handle *handle, uint32_t events, struct successor **last,
+                              struct queue *woken) {
+    if (unlikely(events & BOUNDARY_EVENTS)) {
+        handle->trusts_short_reads = false;
+    }
+    for (int side = SIDE_READ; side <= SIDE_WRITE; side++) {
+        struct waiter *waiter =
+            events & events_of(handle, side) ? set_ready(handle, side, woken) : NULL;
+        if (waiter) {
+            **last = (struct successor){waiter, waiter->g, waiter->g->stack, handle};
+            *last = waiter->data;
+        }
+    }
+}
+
+static event_handler *_Atomic handler_without_handle;
+
+static void on_events(struct machine *m, const struct epoll_event *events, int count,
+                      struct queue *woken) {
+    for (int i = 0; i < count; i++) {
+        __builtin_prefetch(record_of(events[i].data.u64));
+    }
+    struct successor first;
+    struct successor *last = &first;
+    for (int i = 0; i < count; i++) {
+        uint64_t token = events[i].data.u64;
+        struct handle *handle = record_of(token);
+        if (unlikely(token == TOKEN_WITHOUT_HANDLE)) {
+            load_acquire (&handler_without_handle)(m, woken);
+        } else if (likely(handle)) {
+            latch_acquire(m, &handle->latch, RANK_OBJECT);
+            if (likely(handle->id == token)) {
+                note_event(handle, events[i].events, &last, woken);
+            }
+            latch_release(m, &handle->latch, RANK_OBJECT);
+        }
+    }
+}
+
+int treadle__poll_without_handle(int fd, event_handler *handler) {
     store_release(&handler_without_handle, handler);
-    return treadle__poller_add(fd, EPOLLIN | EPOLLET, TOKEN_WITHOUT_HANDLE, on_event);
+    return treadle__poller_add(fd, EPOLLIN | EPOLLET, TOKEN_WITHOUT_HANDLE, on_events);
 }
 
 static int join_poller(struct handle *handle, uint32_t events) {
     treadle__table_tidy_at_shutdown();
     handle->polled_fd = handle->resource.fd;
-    int error = treadle__poller_add(handle->polled_fd, events, handle->id, on_event);
+    int error = treadle__poller_add(handle->polled_fd, events, handle->id, on_events);
     if (error != -EEXIST) {
         return error;
     }
@@ -146,7 +183,7 @@ static int join_poller(struct handle *handle, uint32_t events) {
     if (duplicate < 0) {
         return duplicate;
     }
-    error = treadle__poller_add(duplicate, events, handle->id, on_event);
+    error = treadle__poller_add(duplicate, events, handle->id, on_events);
     if (error) {
         treadle__os_close(duplicate);
     } else {
@@ -180,10 +217,13 @@ static void leave_poller(struct handle *handle) {
 /* Whatever the result, the latch is held again afterwards. */
 ALWAYS_INLINE int wait_in(struct access *access, struct list *queue, const char *what,
                           treadle_deadline deadline) {
+    struct successor successor;
     struct waiter waiter;
-    waiter.data = NULL;
+    successor.waiter = NULL;
+    waiter.data = &successor;
     int result = treadle__wait_in(&access->m, &access->handle->latch, queue, &waiter,
                                   (struct wait_terms){what, deadline.ns, 0});
+    prefetch_for(&successor);
     return lock(access) ? result : -EBADF;
 }
 
@@ -217,7 +257,7 @@ ALWAYS_INLINE int take_turn(struct access *access, enum side side, treadle_deadl
 
 ALWAYS_INLINE void pass_turn(struct access *access, enum side side) {
     struct handle *handle = access->handle;
-    handle->turn_taken[side] = wake_one(&handle->awaiting_turn[side], &access->woken);
+    handle->turn_taken[side] = wake_one(&handle->awaiting_turn[side], &access->woken) != NULL;
 }
 
 ALWAYS_INLINE bool is_short(const struct call *call, ssize_t result) {

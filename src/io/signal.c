@@ -43,9 +43,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     atomic_fetch_sub(&handlers_running, 1);
 }
 
-static void deliver(struct machine *m, uint64_t token, uint32_t events, struct queue *woken) {
-    (void)token;
-    (void)events;
+static void deliver(struct machine *m, struct queue *woken) {
     latch_acquire(m, &signals.latch, RANK_GROUP);
     for (int signal = 1; signal < SIGNALS; signal++) {
         if (signals.subscribers[signal] && atomic_exchange(&pending[signal], false)) {

@@ -57,14 +57,14 @@ static ssize_t attempt_read(const struct resource *resource, void *arg) {
     const struct incoming *in = arg;
     switch (in->kind) {
     case KIND_DATAGRAM: {
-        ssize_t size = treadle__os_receive(resource->fd, in->buf, in->size, MSG_TRUNC, in->from);
+        ssize_t size = os_receive(resource->fd, in->buf, in->size, MSG_TRUNC, in->from);
         return size > 0 && (size_t)size > in->size ? -EMSGSIZE : size;
     }
     case KIND_PIPE:
     case KIND_TERMINAL:
         return treadle__os_read(resource->fd, in->buf, in->size, in->kind == KIND_PIPE);
     default:
-        return treadle__os_receive(resource->fd, in->buf, in->size, 0, NULL);
+        return os_receive(resource->fd, in->buf, in->size, 0, NULL);
     }
 }
 
@@ -182,6 +182,13 @@ ALWAYS_INLINE void open_window(struct window *window, const struct outgoing *out
     }
 }
 
+/* Only a single part can have an address. It also spares the kernel a header to copy in. */
+ALWAYS_INLINE ssize_t send_parts(int fd, const struct iovec *parts, size_t count,
+                                 const treadle_address *to) {
+    return likely(count == 1) ? os_send(fd, parts->iov_base, parts->iov_len, to)
+                              : treadle__os_send_parts(fd, parts, count);
+}
+
 static ssize_t attempt_write(const struct resource *resource, void *arg) {
     const struct outgoing *out = arg;
     struct window window;
@@ -193,7 +200,7 @@ static ssize_t attempt_write(const struct resource *resource, void *arg) {
     case KIND_TERMINAL:
         return treadle__os_write(resource->fd, window.parts, window.count, false);
     default:
-        return treadle__os_send(resource->fd, window.parts, window.count, NULL);
+        return send_parts(resource->fd, window.parts, window.count, NULL);
     }
 }
 
@@ -277,7 +284,7 @@ static NOINLINE int write_borrowed(treadle_io io, struct outgoing *out, treadle_
 
 static ssize_t attempt_datagram(const struct resource *resource, void *arg) {
     const struct outgoing *out = arg;
-    return treadle__os_send(resource->fd, out->parts, out->count, out->to);
+    return send_parts(resource->fd, out->parts, out->count, out->to);
 }
 
 /* The kernel takes a datagram whole or not at all, so its senders need not take turns. */

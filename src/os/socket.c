@@ -2,13 +2,12 @@
 #include "os/socket.h"
 
 #include <limits.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "os/call.h"
 #include "os/keep_errno.h"
 
-enum { NEW_SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC, SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL };
+enum { NEW_SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC };
 
 int treadle__os_socket(int family, int type) {
     return (int)OS_CALL(socket(family, type | NEW_SOCKET_FLAGS, 0));
@@ -38,24 +37,8 @@ int treadle__os_shut_down_writing(int fd) {
     return (int)OS_CALL(shutdown(fd, SHUT_WR));
 }
 
-ssize_t treadle__os_receive(int fd, void *buffer, size_t size, int flags, treadle_address *from) {
-    if (from) {
-        from->size = sizeof from->storage;
-    }
-    return OS_CALL(syscall(SYS_recvfrom, fd, buffer, size, flags | MSG_DONTWAIT,
-                           from ? &from->storage : NULL, from ? &from->size : NULL));
-}
-
-ssize_t treadle__os_send(int fd, const struct iovec *parts, size_t count,
-                         const treadle_address *to) {
-    void *name = to ? (void *)&to->storage : NULL;
-    socklen_t name_size = to ? to->size : 0;
-    if (likely(count == 1)) { /* the kernel then has no header to copy in */
-        return OS_CALL(
-            syscall(SYS_sendto, fd, parts->iov_base, parts->iov_len, SEND_FLAGS, name, name_size));
-    }
-    struct msghdr message = {.msg_name = name, .msg_namelen = name_size};
-    message.msg_iov = (struct iovec *)parts;
+ssize_t treadle__os_send_parts(int fd, const struct iovec *parts, size_t count) {
+    struct msghdr message = {.msg_iov = (struct iovec *)parts};
     message.msg_iovlen = count < INT_MAX ? (int)count : INT_MAX;
     return OS_CALL(syscall(SYS_sendmsg, fd, &message, SEND_FLAGS));
 }

@@ -98,10 +98,8 @@ static void collect(struct poll_events *found, int64_t timeout) {
 
 void treadle__poller_deliver(struct machine *m, const struct poll_events *found,
                              struct queue *woken) {
-    for (int i = 0; i < found->count; i++) {
-        if (found->events[i].data.u64 != INTERRUPTION) {
-            poller.handler(m, found->events[i].data.u64, found->events[i].events, woken);
-        }
+    if (found->count > 0) {
+        poller.handler(m, found->events, found->count, woken);
     }
 }
 

@@ -9,8 +9,10 @@
 #include "sched/machine.h"
 
 /* Runs inside the runtime, perhaps without a P and on several threads at once. It adds those that
- * it claims to `woken`. An event may arrive after its descriptor was removed. */
-typedef void poll_handler(struct machine *m, uint64_t token, uint32_t events, struct queue *woken);
+ * it claims to `woken`. An event may arrive after its descriptor was removed, and one with the
+ * token UINT64_MAX is to be ignored. */
+typedef void poll_handler(struct machine *m, const struct epoll_event *events, int count,
+                          struct queue *woken);
 
 /* These are called inside the runtime or outside, and on a plain thread during a visit. `events` is
  * epoll's mask, `token` is not UINT64_MAX, and `handler` is always the same one. */
