@@ -21,7 +21,7 @@ static const int64_t STILL_ENOUGH = TREADLE_MS;        /* where the kernel canno
 static const int64_t TIME_TO_COMPLY = 50 * TREADLE_US;
 static const int64_t BETWEEN_INTERRUPTIONS = 250 * TREADLE_US;
 
-enum { ASKED_AFTER_TENTHS = 1, INTERRUPTED_AFTER_TENTHS = 5 }; /* of a slice, for urgent work */
+enum { FEW_PREEMPTED = 16 }; /* for each P */
 
 static struct scheduler *const sched = &treadle__sched;
 
@@ -67,6 +67,7 @@ static struct holder examine(struct processor *p, struct machine *m, int64_t now
     int64_t cpu = treadle__os_cpu_time(m->cpu_clock);
     if (seen->cpu_moved_at == 0) {
         seen->first_cpu = cpu - min_i64(now - seen->since, treadle__settings.slice / 10);
+        holder.has_computed = is_in_preempted_turn(p); /* as it was doing when it was stopped */
     } else if (cpu == seen->cpu) {
         return holder;
     } else {
@@ -124,9 +125,16 @@ static void preempt(const struct holder *holder, int64_t turn_left, struct findi
     bool may_comply = !ask_to_yield(holder, ASKED_TO_YIELD) && holder->has_called;
     if (!may_comply) {
         ask_to_yield(holder, FORCED_TO_YIELD);
-        take_processor(holder, HANDOFF_PREEMPTED, turn_left);
+        if (take_processor(holder, HANDOFF_PREEMPTED, turn_left)) {
+            return;
+        }
     }
     findings->look_at = min_i64(findings->look_at, holder->now + TIME_TO_COMPLY);
+}
+
+/* Each interruption of a goroutine in its first slice may take another thread. */
+static int tenths_before_interruption(void) {
+    return line_length(&sched->preempted) < FEW_PREEMPTED * load_relaxed(&sched->procs) ? 1 : 5;
 }
 
 static void limit_slice(const struct holder *holder, struct retaker *retaker,
@@ -146,7 +154,7 @@ static void limit_slice(const struct holder *holder, struct retaker *retaker,
     }
 
     int64_t until_interruptible = in_turn ? load_relaxed(&p->interruptible_at) - holder->now
-                                          : INTERRUPTED_AFTER_TENTHS * tenth - used;
+                                          : tenths_before_interruption() * tenth - used;
     int64_t wait =
         max_i64(until_interruptible, retaker->interrupted_at + BETWEEN_INTERRUPTIONS - holder->now);
     if (wait <= 0 && !findings->has_lively) {
@@ -154,7 +162,7 @@ static void limit_slice(const struct holder *holder, struct retaker *retaker,
         preempt(holder, left, findings);
         return;
     }
-    if (!in_turn && used >= ASKED_AFTER_TENTHS * tenth && !findings->has_lively) {
+    if (!in_turn && used >= tenth && !findings->has_lively) {
         ask_to_yield(holder, ASKED_TO_YIELD);
     }
     findings->look_at = min_i64(findings->look_at, holder->now + max_i64(wait, TIME_TO_COMPLY));

@@ -89,6 +89,9 @@ bool treadle__turn_grant(struct machine *m, int64_t now, bool has_other_work, in
         begin_turn(p, turn, NEVER, now + protection, &summons);
     }
     treadle__unlock_and_summon(&summons);
+    if (turn != TURN_QUEUES) {
+        treadle__sysmon_wake_by(load_relaxed(&p->timers.earliest));
+    }
     return turn != TURN_QUEUES;
 }
 
