@@ -52,7 +52,6 @@ void treadle__attach(struct machine *m, struct processor *p, struct summons *sum
     store_relaxed(&p->m, m);
     m->p = p;
     m->bias_tag = (uint16_t)(BIASED | (unsigned)p->id);
-    m->calls_without_p = 0;
     if (m != treadle__machine()) {
         summons->m = m;
         summons->is_polling = m->polling;

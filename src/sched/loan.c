@@ -1,5 +1,6 @@
 #include "sched/loan.h"
 
+#include "os/clock.h"
 #include "os/thread.h"
 #include "sched/dispatch.h"
 #include "sched/ready.h"
@@ -7,9 +8,9 @@
 #include "sched/turns.h"
 #include "sched/world.h"
 
-/* A goroutine back from a blocking call often makes a few calls and blocks again. Taking a P for
- * those would only mean another handoff. */
-enum { CALLS_WORTH_A_PROCESSOR = 16 };
+enum { BUSY_CALLS = 64 };
+
+static const int64_t BUSY_SPELL = 100 * TREADLE_US;
 
 NOINLINE struct machine *treadle__enter(enum entry entry) {
     compiler_fence(); /* or callers might reuse an earlier result */
@@ -68,6 +69,17 @@ static struct machine *heed_yield(struct machine *m, uint32_t request, enum entr
     return m;
 }
 
+/* A goroutine back from a blocking call often makes a few calls and blocks again. Taking a P for
+ * those would only mean another handoff. */
+static bool is_busy_without_p(struct machine *m) {
+    if (++m->calls_without_p % BUSY_CALLS != 0) {
+        return false;
+    }
+    int64_t before = m->counted_calls_at;
+    m->counted_calls_at = treadle__os_now();
+    return m->counted_calls_at - before < BUSY_SPELL;
+}
+
 NOINLINE struct machine *treadle__enter_slowly(enum entry entry) {
     struct machine *m = treadle__machine();
     store_relaxed(&m->inside, true);
@@ -78,7 +90,7 @@ NOINLINE struct machine *treadle__enter_slowly(enum entry entry) {
     if (request & (ASKED_TO_YIELD | FORCED_TO_YIELD)) {
         return heed_yield(m, request, entry);
     }
-    if ((request & LACKS_P) && ++m->calls_without_p >= CALLS_WORTH_A_PROCESSOR) {
+    if ((request & LACKS_P) && is_busy_without_p(m)) {
         treadle__take_processor_if_idle(m);
     }
     return m;

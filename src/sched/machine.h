@@ -64,6 +64,7 @@ struct machine {
     bool polling;        /* under the scheduler's lock */
     bool has_used_signal_stack;
     unsigned calls_without_p;
+    int64_t counted_calls_at;
     _Atomic uint32_t announced_at; /* `calls`, while it is in an announced system call */
     _Atomic uint32_t asked_at;     /* sysmon: the dispatch that is to yield */
     int64_t turn_left;             /* whoever queues it as preempted */
