@@ -17,6 +17,7 @@ target_sources(treadle_objects PRIVATE
     runtime.c
     service.c
     settings.c
+    spate.c
     spawn.c
     steal.c
     sweep.c

@@ -6,6 +6,7 @@
 #include "sched/loan.h"
 #include "sched/ready.h"
 #include "sched/review.h"
+#include "sched/spate.h"
 #include "sched/spawn.h"
 #include "sched/steal.h"
 #include "sched/turns.h"
@@ -103,7 +104,8 @@ static struct goroutine *find_work(struct machine *m, struct idleness *idleness)
             idleness->has_napped = false;
             return g;
         }
-        if (!(m->p && treadle__search(m, idleness)) && !treadle__idle(m, idleness)) {
+        bool has_found = m->p ? treadle__search(m, idleness) : treadle__relieve_blocked(m);
+        if (!has_found && !treadle__idle(m, idleness)) {
             return NULL;
         }
     }

@@ -10,10 +10,8 @@
 #include "os/clock.h"
 #include "os/thread.h"
 #include "sched/global.h"
-#include "sched/loan.h"
-#include "sched/preempt.h"
 #include "sched/settings.h"
-#include "sched/turns.h"
+#include "sched/spate.h"
 
 static const int64_t LEAST_HOLD_UP = 15 * TREADLE_US;
 static const int64_t UNWANTED_BLOCK = 10 * TREADLE_MS; /* then it goes, so that sysmon can sleep */
@@ -92,26 +90,8 @@ static bool is_blocked(const struct holder *holder) {
 }
 
 static bool take_processor(const struct holder *holder, enum handoff why, int64_t turn_left) {
-    struct machine *m = holder->m;
-    if (!treadle__seize(m, holder->p)) {
-        return false;
-    }
-    bool is_same = load_relaxed(&holder->p->dispatches) == holder->p->observed.dispatches;
-    if (is_same) {
-        m->turn_left = turn_left;
-        treadle__hand_off(m, why);
-        if (atomic_load(&m->request) & LACKS_P) {
-            treadle__preempt_after(m, why == HANDOFF_PREEMPTED ? 1 : CPU_WITHOUT_P);
-        }
-    }
-    treadle__unseize(m);
-    return is_same;
-}
-
-static bool take_from_blocked(const struct holder *holder) {
-    bool on_lock = line_length(&sched->preempted) > 0 &&
-                   treadle__os_thread_may_await_lock(holder->m->thread_id);
-    return take_processor(holder, on_lock ? HANDOFF_BLOCKED_ON_LOCK : HANDOFF_BLOCKED, 0);
+    return treadle__retake_from(holder->m, holder->p, holder->p->observed.dispatches, why,
+                                turn_left);
 }
 
 /* Returns whether it had been asked already. */
@@ -182,6 +162,10 @@ void treadle__retake(struct retaker *retaker, struct findings *findings, int64_t
     }
     for (int id = 0, count = processors_allocated(); id < count; id++) {
         struct processor *p = sched->processors[id];
+        if (treadle__is_spate(now) && treadle__take_on_suspicion(p, HANDOFF_BLOCKED, now)) {
+            findings->has_handed_off = true;
+            continue;
+        }
         struct machine *m = load_acquire(&p->m);
         if (!m || p->observed.is_lively || load_relaxed(&m->resting)) {
             continue;
@@ -193,7 +177,10 @@ void treadle__retake(struct retaker *retaker, struct findings *findings, int64_t
         if (!holder.has_computed &&
             (wanted || has_work || now - p->observed.since >= UNWANTED_BLOCK) &&
             is_blocked(&holder)) {
-            findings->has_handed_off |= take_from_blocked(&holder) && (wanted || has_work);
+            if (take_processor(&holder, HANDOFF_BLOCKED, 0) && (wanted || has_work)) {
+                findings->has_handed_off = true;
+                treadle__spate_note_handoff(now);
+            }
         } else if (wanted) {
             limit_slice(&holder, retaker, findings);
         } else if (has_work) {

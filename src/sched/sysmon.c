@@ -140,7 +140,7 @@ static void *sysmon_main(void *unused) {
         } else {
             period = is_quiet ? LONGEST_PERIOD : min_i64(2 * period, LONGEST_PERIOD);
         }
-        int64_t soonest = treadle__os_now() + SHORTEST_PERIOD;
+        int64_t soonest = treadle__os_now() + SHORTEST_PERIOD / 2;
         sleep_until(max_i64(soonest, min_i64(now + period, min_i64(findings.look_at, sweep_at))));
     }
     store_relaxed(&sysmon.m, NULL);

@@ -22,11 +22,16 @@ bool treadle__turn_grant(struct machine *m, int64_t now, bool has_other_work, in
 enum handoff {
     HANDOFF_BLOCKED,
     HANDOFF_BLOCKED_ON_LOCK, /* which a preempted goroutine may hold */
+    HANDOFF_TO_CALLER,       /* blocked too; the caller is an M that needs a P */
     HANDOFF_PREEMPTED,       /* queues the M for another turn; `turn_left` must be set */
 };
 
 /* Takes the P from an M, which is the caller or seized by it, and finds it another. */
 void treadle__hand_off(struct machine *m, enum handoff why);
+
+/* The same from another thread, if `m` is still outside the runtime, on that dispatch of `p`. */
+bool treadle__retake_from(struct machine *m, struct processor *p, uint32_t dispatch,
+                          enum handoff why, int64_t turn_left);
 
 /* For the caller, which lacks a P. Each returns whether it has one, or is queued for one. */
 bool treadle__take_processor_if_idle(struct machine *m);

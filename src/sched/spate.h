@@ -1,0 +1,24 @@
+/* A spate of blocking: handoffs that follow each other closely.
+ *
+ * Waiting for sysmon's next pass, asking the kernel and waking a spare M then hold up each P for
+ * longer than the calls themselves block. So during a spate a CPU clock that stands still is
+ * believed at first sight, and only some cases are checked with the kernel; one that proves wrong
+ * ends the spate. And an M that is about to sleep for want of a P takes one from a blocked thread.
+ */
+#ifndef TREADLE_SCHED_SPATE_H
+#define TREADLE_SCHED_SPATE_H
+
+#include "sched/turns.h"
+
+/* After a handoff that others were waiting for, from a thread known to be blocked. */
+void treadle__spate_note_handoff(int64_t now);
+
+bool treadle__is_spate(int64_t now);
+
+/* During a spate: takes the P from its M, if that seems blocked and goroutines are waiting. */
+bool treadle__take_on_suspicion(struct processor *p, enum handoff why, int64_t now);
+
+/* For an M without a goroutine or a P. Returns whether it now has a P. */
+bool treadle__relieve_blocked(struct machine *m);
+
+#endif
