@@ -69,8 +69,8 @@ TREADLE_API size_t treadle_chan_cap(treadle_chan *chan);
  * It polls as readable whenever a receive could proceed, and may stay so until one has found
  * nothing. So when it is readable, receive with `TREADLE_NOW` until that fails.
  * @param chan The channel.
- * @return The descriptor, the same each time, or an error such as `-EMFILE`. The channel owns it,
- * and closes it when freed. Only poll it.
+ * @return The descriptor, the same each time; `-EINVAL` for NULL; or an error such as `-EMFILE`.
+ * The channel owns it, and closes it when freed. Only poll it.
  */
 TREADLE_API int treadle_chan_fd(treadle_chan *chan);
 

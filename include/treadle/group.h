@@ -19,7 +19,7 @@ typedef struct treadle_group treadle_group;
  *
  * The caller is no member. If it is a member of another group, and not shielded, that one is the
  * parent of the new one. A group may outlive its parent.
- * @param deadline When to cancel the group.
+ * @param deadline When to cancel the group. A shutdown before then cancels it early.
  * @return A group that someone must join, or NULL if there is no memory or the runtime cannot
  * start.
  */

@@ -56,7 +56,7 @@ TREADLE_API int treadle_waitgroup_wait(treadle_waitgroup *group, treadle_deadlin
 /** A lock for many readers or one writer. A waiting writer keeps new readers out, and they get in
  * before the next writer does. */
 typedef struct {
-    uint64_t private_[2]; /**< Private. */
+    uint64_t private_[4]; /**< Private. */
 } treadle_rwlock;
 
 /** Locks for writing, waiting for it. It cannot be cancelled, and is not recursive.
@@ -148,7 +148,7 @@ static inline void treadle_once_do_inline(treadle_once *once, void (*fn)(void *)
 
 /** A weighted semaphore: a count of permits. Zeroed, it has none, so begin by releasing some. */
 typedef struct {
-    uint64_t private_[2]; /**< Private. */
+    uint64_t private_[3]; /**< Private. */
 } treadle_semaphore;
 
 /** Takes permits, all or none, waiting for them.

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "os/file.h"
+#include "os/heap.h"
 #include "os/report.h"
 #include "sched/loan.h"
 #include "sched/ready.h"
@@ -13,10 +15,8 @@ treadle_chan *treadle_chan_new(size_t elem_size, size_t capacity) {
         size > PTRDIFF_MAX / 2) {
         return NULL;
     }
-    int errno_before = errno;
-    treadle_chan *chan = malloc(sizeof *chan + size);
+    treadle_chan *chan = heap_alloc(sizeof *chan + size);
     if (!chan) {
-        errno = errno_before;
         return NULL;
     }
     *chan = (treadle_chan){.capacity = capacity,
@@ -39,6 +39,9 @@ void treadle_chan_release(treadle_chan *chan) {
     if (!chan || (load_acquire(&chan->references) != 1 &&
                   atomic_fetch_sub_explicit(&chan->references, 1, memory_order_acq_rel) != 1)) {
         return;
+    }
+    if (unlikely(load_relaxed(&chan->signal) != SIGNAL_ABSENT)) {
+        treadle__os_close(chan->fd);
     }
     free(chan);
 }
@@ -69,6 +72,9 @@ ALWAYS_INLINE int wait_for_partner(struct machine *m, treadle_chan *chan, treadl
     struct list *queue = op == TREADLE_SEND ? &chan->senders : &chan->receivers;
     struct waiter waiter;
     waiter.data = elem;
+    if (op == TREADLE_SEND && deadline != 0) {
+        chan_raise_signal(chan);
+    }
     if (likely(wait_is_plain(m->g, deadline))) {
         leave(wait_plainly(m, &chan->latch, queue, &waiter, name_of(op)));
         return waiter.result;
@@ -131,7 +137,7 @@ static NOINLINE int operate_slowly(treadle_chan *chan, void *elem, int64_t deadl
 ALWAYS_INLINE bool is_simply_buffered(const treadle_chan *chan, treadle_op op) {
     if (op == TREADLE_SEND) {
         return chan_length(chan) < chan->capacity && list_is_empty(&chan->receivers) &&
-               !load_relaxed(&chan->closed);
+               !load_relaxed(&chan->closed) && load_relaxed(&chan->signal) != SIGNAL_LOWERED;
     }
     return chan_length(chan) > 0 && list_is_empty(&chan->senders);
 }
@@ -194,6 +200,7 @@ int treadle__chan_close(struct machine *m, treadle_chan *chan, struct queue *wok
     latch_acquire(m, &chan->latch, RANK_OBJECT);
     bool was_closed = load_relaxed(&chan->closed);
     store_relaxed(&chan->closed, true);
+    chan_raise_signal(chan);
     treadle__waiters_claim_all(&chan->receivers, -EPIPE, woken);
     treadle__waiters_claim_all(&chan->senders, -EPIPE, woken);
     latch_release(m, &chan->latch, RANK_OBJECT);

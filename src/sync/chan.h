@@ -10,19 +10,32 @@
 
 #include "sched/wait.h"
 
+enum chan_signal { SIGNAL_ABSENT, SIGNAL_LOWERED, SIGNAL_RAISED }; /* see chan_fd.c */
+
 /* The atomic fields are written under the latch, and read by select without it. */
 struct treadle_chan {
     struct latch latch;
     atomic_bool closed;
+    _Atomic uint8_t signal;
     _Atomic size_t sent, received; /* values so far, whether buffered or handed over; they wrap */
     size_t capacity, elem_size;
     struct list receivers, senders;
     char *next_in, *next_out, *end;
     _Atomic size_t references;
-    char buffer[];
+    int fd; /* unless the signal is absent */
+    alignas(uint64_t) char buffer[];
 };
 
 enum { WOULD_WAIT = -EAGAIN };
+
+void treadle__chan_set_signal(treadle_chan *chan, enum chan_signal signal);
+
+/* Under the latch, whenever there is something new to receive. */
+ALWAYS_INLINE void chan_raise_signal(treadle_chan *chan) {
+    if (unlikely(load_relaxed(&chan->signal) == SIGNAL_LOWERED)) {
+        treadle__chan_set_signal(chan, SIGNAL_RAISED);
+    }
+}
 
 ALWAYS_INLINE size_t chan_length(const treadle_chan *chan) {
     return load_relaxed(&chan->sent) - load_relaxed(&chan->received);
@@ -87,6 +100,7 @@ ALWAYS_INLINE int chan_try_send(treadle_chan *chan, const void *elem, struct gor
         *partner = receiver->g;
     } else if (chan_length(chan) < chan->capacity) {
         chan_push(chan, elem);
+        chan_raise_signal(chan);
     } else {
         return WOULD_WAIT;
     }
@@ -102,8 +116,13 @@ ALWAYS_INLINE int chan_try_recv(treadle_chan *chan, void *elem, struct goroutine
         }
     } else if (sender) {
         chan_hand_over(chan, elem, sender->data);
+    } else if (load_relaxed(&chan->closed)) {
+        return -EPIPE;
     } else {
-        return load_relaxed(&chan->closed) ? -EPIPE : WOULD_WAIT;
+        if (unlikely(load_relaxed(&chan->signal) == SIGNAL_RAISED)) {
+            treadle__chan_set_signal(chan, SIGNAL_LOWERED);
+        }
+        return WOULD_WAIT;
     }
     if (sender) {
         *partner = sender->g;

@@ -5,7 +5,7 @@
  * the queue, still locked, until it reaches one who has not waited that long.
  *
  * Invariant: if it is unlocked and has waiters, a woken one is on its way. */
-#include <treadle/sync.h>
+#include "sync/mutex.h"
 
 #include "os/clock.h"
 #include "os/cpus.h"
@@ -155,14 +155,26 @@ static struct goroutine *pass_on(struct mutex *mutex) {
     return first->g;
 }
 
-static NOINLINE void unlock_slowly(struct mutex *mutex, struct machine *m, enum progress progress) {
-    m = finish_latching(m, mutex, progress, ENTRY_STAYING);
+/* Releases the latch too. Returns whether it was locked. */
+ALWAYS_INLINE bool unlock_latched(struct machine *m, struct mutex *mutex) {
     bool was_locked = load_relaxed(&mutex->locked);
     struct goroutine *next = was_locked ? pass_on(mutex) : NULL;
     latch_release(m, &mutex->latch, RANK_OBJECT);
     if (next) {
         wake(m, next);
     }
+    return was_locked;
+}
+
+bool treadle__mutex_release(struct machine *m, treadle_mutex *mutex) {
+    struct mutex *inner = (struct mutex *)mutex;
+    latch_acquire(m, &inner->latch, RANK_OBJECT);
+    return unlock_latched(m, inner);
+}
+
+static NOINLINE void unlock_slowly(struct mutex *mutex, struct machine *m, enum progress progress) {
+    m = finish_latching(m, mutex, progress, ENTRY_STAYING);
+    bool was_locked = unlock_latched(m, mutex);
     leave(m);
     if (!was_locked) {
         treadle__fatal("unlock of an unlocked mutex");

@@ -25,7 +25,8 @@ ALWAYS_INLINE bool looks_ready(const treadle_chan *chan, treadle_op op, size_t *
         size_t received = load_acquire(&chan->received);
         *taken += received;
         return load_acquire(&chan->sent) != received || !list_is_empty(&chan->senders) ||
-               load_relaxed(&chan->closed);
+               load_relaxed(&chan->closed) ||
+               load_relaxed(&chan->signal) == SIGNAL_RAISED; /* a try lowers it */
     }
     size_t sent = load_acquire(&chan->sent);
     *taken += sent;
@@ -78,6 +79,21 @@ static bool is_ready(const treadle_case *one, const struct goroutine *self) {
     return first && waiter_of(first)->g != self;
 }
 
+/* Partners take the first waiter, so one picked at random stands for all the cases that share its
+ * queue. Until it is chosen, its result counts them. */
+static void join_queue(struct machine *m, struct list *queue, struct waiter *waiter) {
+    struct link *first = list_first(queue);
+    struct waiter *last = first ? waiter_of(first->previous) : NULL;
+    if (unlikely(last && last->g == waiter->g)) {
+        waiter->result = ++last->result;
+        if (random_below(m, (uint32_t)waiter->result) != 0) {
+            return;
+        }
+        list_remove(queue, &last->link);
+    }
+    list_push_back(queue, &waiter->link);
+}
+
 /* Returns how many cases it got through before one was ready. */
 static size_t join_queues(struct machine *m, treadle_case *cases, size_t n,
                           struct waiter *waiters) {
@@ -88,7 +104,10 @@ static size_t join_queues(struct machine *m, treadle_case *cases, size_t n,
             latch_acquire(m, &chan->latch, RANK_OBJECT);
             bool ready = is_ready(&cases[i], m->g);
             if (!ready) {
-                list_push_back(queue_of(&cases[i]), &waiters[i].link);
+                join_queue(m, queue_of(&cases[i]), &waiters[i]);
+            }
+            if (!ready && cases[i].op == TREADLE_SEND) {
+                chan_raise_signal(chan);
             }
             latch_release(m, &chan->latch, RANK_OBJECT);
             if (ready) {
@@ -107,7 +126,7 @@ static int wait_for_any(struct machine **m, treadle_case *cases, size_t n, struc
     int result =
         joined < n && treadle__wait_withdraw((*m)->g) ? START_OVER : treadle__wait_finish(m, terms);
     for (size_t i = 0; i < joined; i++) {
-        if (waiters[i].result != NOT_CHOSEN) {
+        if (waiters[i].result < NOT_CHOSEN) {
             cases[i].result = waiters[i].result;
             result = (int)i;
         } else if (cases[i].chan) {
