@@ -2,5 +2,8 @@
 
 treadle_add_example(blocked_readers)
 treadle_add_example(checksum REQUIRES libcrypto)
+treadle_add_example(hedged_requests)
+treadle_add_example(pipeline)
+treadle_add_example(worker_pool)
 
 treadle_add_subdirectories()
