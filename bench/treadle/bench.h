@@ -18,6 +18,8 @@ typedef struct {
 extern const workload scheduling_workloads[];
 extern const workload channel_workloads[];
 extern const workload lock_workloads[];
+extern const workload group_workloads[];
+extern const workload timer_workloads[];
 extern const workload time_workloads[];
 extern const workload stream_workloads[];
 extern const workload parallel_workloads[];
