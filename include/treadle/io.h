@@ -121,7 +121,8 @@ TREADLE_API int treadle_close_write(treadle_io io);
 TREADLE_API int treadle_close(treadle_io io);
 
 /** Waits until a descriptor that someone else owns is ready. Nothing is remembered afterwards.
- * @param fd The descriptor, which must stay open during the call. Its flags are not changed.
+ * @param fd The descriptor. Its flags are not changed. As with poll(2), closing it does not end
+ * the wait.
  * @param poll_events `POLLIN`, `POLLOUT` and so on, as for poll(2).
  * @param deadline When to give up.
  * @return The `revents` of poll(2), `-EBADF`, `-ETIMEDOUT` or `-ECANCELED`.

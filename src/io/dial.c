@@ -9,9 +9,6 @@ enum { MAX_CANDIDATES = 16 };
 /* An address that never answers must not keep the next from being tried for minutes. */
 static const int64_t LONGEST_SHARE = 10 * TREADLE_SEC;
 
-static const int64_t FIRST_BACKLOG_PAUSE = 100 * TREADLE_US;
-static const int64_t LONGEST_BACKLOG_PAUSE = 20 * TREADLE_MS;
-
 /* With no listener on a local port, the kernel may choose that very port for our end. */
 static bool is_connected_to_itself(int fd, const treadle_address *dialed) {
     treadle_address own;
@@ -31,29 +28,10 @@ static ssize_t attempt_connect(const struct resource *resource, void *address) {
         return -EAGAIN;
     case -EISCONN:
         return 0;
-    case -EAGAIN:
-        return -EBUSY;
+    case -EAGAIN: /* a full backlog; from UDP, that no local port is left */
+        return ((treadle_address *)address)->storage.ss_family == AF_UNIX ? PEER_IS_FULL : -EADDRNOTAVAIL;
     default:
         return error;
-    }
-}
-
-/* No event tells when a Unix listener's full backlog has room again. */
-static int connect_handle(treadle_io io, treadle_address *address, treadle_deadline deadline) {
-    struct call call = {io, SIDE_WRITE, deadline, 0, NEEDS_NO_TURN};
-    for (int64_t pause = FIRST_BACKLOG_PAUSE;; pause = min_i64(2 * pause, LONGEST_BACKLOG_PAUSE)) {
-        int error = (int)treadle__handle_attempt(&call, attempt_connect, address);
-        if (error != -EBUSY) {
-            return error;
-        }
-        if (address->storage.ss_family != AF_UNIX) {
-            return -EADDRNOTAVAIL; /* UDP's way to say that no local port is left */
-        }
-        int64_t now = treadle_now();
-        error = now < deadline.ns ? treadle_sleep(min_i64(pause, deadline.ns - now)) : -ETIMEDOUT;
-        if (error) {
-            return error;
-        }
     }
 }
 
@@ -75,7 +53,8 @@ static int dial_address(treadle_io *out, treadle_address *address, const struct 
     }
     error = dialer->setup ? dialer->setup(fd, dialer->arg) : 0;
     if (!error) {
-        error = connect_handle(io, address, deadline);
+        struct call call = {io, SIDE_WRITE, deadline, 0, NEEDS_NO_TURN};
+        error = (int)treadle__socket_attempt(&call, attempt_connect, address);
     }
     if (!error && kind == KIND_TCP && is_connected_to_itself(fd, address)) {
         error = -ECONNREFUSED;

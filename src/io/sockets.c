@@ -8,6 +8,9 @@
 
 enum { KEEP_ALIVE_SECONDS = 15 };
 
+static const int64_t FIRST_PAUSE = 50 * TREADLE_US;
+static const int64_t LONGEST_PAUSE = 20 * TREADLE_MS;
+
 enum kind treadle__socket_kind(int family, int type) {
     if (type != SOCK_STREAM) {
         return KIND_DATAGRAM;
@@ -55,4 +58,19 @@ int treadle__socket_classify(struct resource *resource) {
     resource->accepts = (uint8_t)kind;
     int error = treadle__os_make_nonblocking(fd);
     return error ? error : KIND_LISTENER;
+}
+
+ssize_t treadle__socket_attempt(struct call *call, attempt_fn *attempt, void *arg) {
+    for (int64_t pause = FIRST_PAUSE;; pause = min_i64(2 * pause, LONGEST_PAUSE)) {
+        ssize_t result = treadle__handle_attempt(call, attempt, arg);
+        if (likely(result != PEER_IS_FULL)) {
+            return result;
+        }
+        int64_t now = treadle_now();
+        int64_t until = call->deadline.ns;
+        int error = now < until ? treadle_sleep(min_i64(pause, until - now)) : -ETIMEDOUT;
+        if (error) {
+            return error;
+        }
+    }
 }

@@ -5,7 +5,7 @@
 #include <treadle/sched.h>
 
 #include "io/common.h"
-#include "io/handle.h"
+#include "io/sockets.h"
 #include "os/descriptor.h"
 #include "os/socket.h"
 
@@ -284,13 +284,14 @@ static NOINLINE int write_borrowed(treadle_io io, struct outgoing *out, treadle_
 
 static ssize_t attempt_datagram(const struct resource *resource, void *arg) {
     const struct outgoing *out = arg;
-    return send_parts(resource->fd, out->parts, out->count, out->to);
+    ssize_t sent = send_parts(resource->fd, out->parts, out->count, out->to);
+    return sent == -EAGAIN && out->to && out->to->storage.ss_family == AF_UNIX ? PEER_IS_FULL : sent;
 }
 
 /* The kernel takes a datagram whole or not at all, so its senders need not take turns. */
 static int write_datagram(treadle_io io, struct outgoing *out, treadle_deadline deadline) {
     struct call call = {io, SIDE_WRITE, deadline, 0, NEEDS_NO_TURN};
-    ssize_t sent = treadle__handle_attempt(&call, attempt_datagram, out);
+    ssize_t sent = treadle__socket_attempt(&call, attempt_datagram, out);
     if (sent < 0) {
         return (int)sent;
     }
