@@ -29,7 +29,8 @@ static ssize_t attempt_connect(const struct resource *resource, void *address) {
     case -EISCONN:
         return 0;
     case -EAGAIN: /* a full backlog; from UDP, that no local port is left */
-        return ((treadle_address *)address)->storage.ss_family == AF_UNIX ? PEER_IS_FULL : -EADDRNOTAVAIL;
+        return ((treadle_address *)address)->storage.ss_family == AF_UNIX ? PEER_IS_FULL
+                                                                          : -EADDRNOTAVAIL;
     default:
         return error;
     }

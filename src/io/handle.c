@@ -213,7 +213,8 @@ static NOINLINE int poll_for(struct handle *handle, uint32_t events) {
 static void leave_poller(struct handle *handle) {
     if (handle->polled_events) {
         /* If its owner has closed it, the number may now stand for somebody else's socket. */
-        bool is_gone = handle->resource.foreign && inode_of(handle->polled_fd) != handle->polled_inode;
+        bool is_gone =
+            handle->resource.foreign && inode_of(handle->polled_fd) != handle->polled_inode;
         treadle__poller_remove(is_gone ? -1 : handle->polled_fd);
         if (handle->polled_fd != handle->resource.fd) {
             treadle__os_close(handle->polled_fd);

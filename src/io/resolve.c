@@ -10,6 +10,10 @@
 #include "io/common.h"
 #include "os/socket.h"
 
+enum { MAX_LOOK_UPS = 16 };
+
+static treadle_semaphore permits;
+
 struct look_up {
     atomic_int owners; /* the caller and the goroutine */
     struct endpoint endpoint;
@@ -36,13 +40,22 @@ static void answer(void *arg) {
         endpoint->host[0] ? endpoint->host : NULL, endpoint->service[0] ? endpoint->service : NULL,
         endpoint->network.family, endpoint->network.type, &look_up->found);
     treadle_syscall_exit();
+    treadle_semaphore_release(&permits, 1);
     treadle_waitgroup_done(&look_up->answered);
     disown(look_up);
 }
 
+static int take_permit(treadle_deadline deadline) {
+    static atomic_bool stocked;
+    if (!atomic_exchange(&stocked, true)) {
+        treadle_semaphore_release(&permits, MAX_LOOK_UPS);
+    }
+    return treadle_semaphore_acquire(&permits, 1, deadline);
+}
+
 static int start_look_up(struct look_up **out, const struct endpoint *endpoint,
                          treadle_deadline deadline) {
-    int error = check_cancellation(deadline);
+    int error = take_permit(deadline);
     if (error) {
         return error;
     }
@@ -54,6 +67,7 @@ static int start_look_up(struct look_up **out, const struct endpoint *endpoint,
         error = treadle_go_with(&(treadle_attr){.name = "getaddrinfo"}, answer, look_up);
     }
     if (error) {
+        treadle_semaphore_release(&permits, 1);
         free_keeping_errno(look_up);
         return error;
     }

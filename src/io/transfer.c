@@ -285,7 +285,8 @@ static NOINLINE int write_borrowed(treadle_io io, struct outgoing *out, treadle_
 static ssize_t attempt_datagram(const struct resource *resource, void *arg) {
     const struct outgoing *out = arg;
     ssize_t sent = send_parts(resource->fd, out->parts, out->count, out->to);
-    return sent == -EAGAIN && out->to && out->to->storage.ss_family == AF_UNIX ? PEER_IS_FULL : sent;
+    return sent == -EAGAIN && out->to && out->to->storage.ss_family == AF_UNIX ? PEER_IS_FULL
+                                                                               : sent;
 }
 
 /* The kernel takes a datagram whole or not at all, so its senders need not take turns. */
