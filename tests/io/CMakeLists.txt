@@ -1,0 +1,18 @@
+add_library(test_io_support OBJECT connections.c)
+target_link_libraries(test_io_support PRIVATE test_support)
+
+function(treadle_add_io_test file)
+    treadle_add_test(${file} SOURCES $<TARGET_OBJECTS:test_io_support> ${ARGN})
+endfunction()
+
+treadle_add_io_test(addresses.c)
+treadle_add_io_test(buffers.c)
+treadle_add_io_test(datagrams.c)
+treadle_add_io_test(files.c)
+treadle_add_io_test(handles.c)
+treadle_add_io_test(names.c)
+treadle_add_io_test(processes.c)
+treadle_add_io_test(signals.c)
+treadle_add_io_test(sockets.c)
+treadle_add_io_test(streams.c PROCS 1 4)
+treadle_add_io_test(wait_fd.c)
