@@ -29,7 +29,7 @@ demo:
 
 # `make test ONLY=sched.preempt` runs the tests whose names match.
 test:
-	@tools/install-packages build demo test
+	@tools/install-packages build demo test examples
 	$(configure)
 	$(compile)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error -R '$(or $(ONLY),.)'

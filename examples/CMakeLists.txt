@@ -5,5 +5,7 @@ treadle_add_example(checksum REQUIRES libcrypto)
 treadle_add_example(hedged_requests)
 treadle_add_example(pipeline)
 treadle_add_example(worker_pool)
+treadle_add_example(chat SOURCES chat.c common/service.c)
+treadle_add_example(proxy SOURCES proxy.c common/service.c)
 
 treadle_add_subdirectories()
