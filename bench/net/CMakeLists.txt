@@ -11,3 +11,9 @@ target_link_libraries(net-load PRIVATE bench_scenario ${openssl})
 
 add_executable(epoll-server epoll_server.c)
 target_link_libraries(epoll-server PRIVATE bench_scenario)
+
+include(../../examples/http_server/Http.cmake)
+if(TARGET http_example)
+    add_executable(treadle-server treadle_server.c ../../examples/common/service.c)
+    target_link_libraries(treadle-server PRIVATE bench_scenario http_example)
+endif()

@@ -100,7 +100,11 @@ def _finish(process: subprocess.Popen[bytes], timeout: float) -> str:
 
 
 def _drive(
-    server: subprocess.Popen[bytes], load: Load, run: Run, builder: Builder, settings: dict[str, str]
+    server: subprocess.Popen[bytes],
+    load: Load,
+    run: Run,
+    builder: Builder,
+    settings: dict[str, str],
 ) -> Report:
     assert server.stdout is not None
     if not select.select([server.stdout], [], [], run.timeout)[0]:

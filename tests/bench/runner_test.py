@@ -77,6 +77,12 @@ class RunnerTest(unittest.TestCase):
         rows = self.rows({"treadle": server}, load=Load(client), metrics=(rate, cpu))
         self.assertEqual([(r.figure("treadle"), r.met) for r in rows], [(42, True), (7, False)])
 
+    def test_a_target_may_be_to_come_near_a_peer(self):
+        for ours, verdict in ((104, "met"), (106, "**missed**")):
+            scripts = {"treadle": f"{RIGHT}; echo ns={ours}", "epoll": f"{RIGHT}; echo ns=100"}
+            rows = self.rows(scripts, metrics=timed(Target(near=("epoll", 5))))
+            self.assertIn(f"within 5% of epoll: {verdict}", table.tables(rows))
+
     def test_only_the_marked_part_of_a_page_is_replaced(self):
         text = page.replace_between_markers("a <!-- x -->old<!-- /x --> b", "x", "new")
         self.assertEqual(text, "a <!-- x -->\nnew\n<!-- /x --> b")

@@ -1,10 +1,11 @@
 """Every suite, in the order of the tables. A new one is a module here and an entry below."""
 
-from . import core, plain_threads, primitives, wide
+from . import core, net, plain_threads, primitives, wide
 
 SUITES = (
     core.SUITE,
     wide.SUITE,
     primitives.SUITE,
     plain_threads.SUITE,
+    net.SUITE,
 )

@@ -66,7 +66,9 @@ SUITE = Suite(
         _traffic("udp", "A datagram of 64 bytes each way, from 64 sockets.", 300_000, ALL),
         _traffic("tls", "`echo` over TLS 1.3 with AES-128-GCM.", 200_000, BESIDE_GO),
         _traffic("tls-64k", "`echo-64k` over TLS.", 15_000, BESIDE_GO),
-        _traffic("tls-connect", "A full handshake for each request: X25519, P-256.", 2000, BESIDE_GO),
+        _traffic(
+            "tls-connect", "A full handshake for each request: X25519, P-256.", 2000, BESIDE_GO
+        ),
         _traffic(
             "http",
             "HTTP/1.1 hello on 256 connections: `examples/http_server` and Go's `net/http`.",
