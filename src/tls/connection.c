@@ -24,8 +24,13 @@ static int take_incoming(BIO *bio, char *buffer, size_t room, size_t *taken) {
 }
 
 static int queue_outgoing(BIO *bio, const char *data, size_t size, size_t *written) {
-    tls_bytes *queued = &((tls_connection *)BIO_get_data(bio))->queued;
+    tls_connection *connection = BIO_get_data(bio);
+    tls_bytes *queued = &connection->queued;
     BIO_clear_retry_flags(bio);
+    *written = size;
+    if (connection->write_ended) {
+        return 1; /* The peer reads nothing past the closing notice, not even a key update. */
+    }
     size_t needed = queued->end + size;
     if (needed > queued->capacity) {
         size_t capacity = needed > 2 * queued->capacity ? needed : 2 * queued->capacity;
@@ -39,7 +44,6 @@ static int queue_outgoing(BIO *bio, const char *data, size_t size, size_t *writt
     }
     memcpy(queued->data + queued->end, data, size);
     queued->end = needed;
-    *written = size;
     return 1;
 }
 

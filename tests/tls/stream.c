@@ -102,7 +102,10 @@ TEST(plain_threads_can_use_it) {
     connect_pair(&pair);
     say(pair.server.io, "to a thread");
     assert_hears(pair.client.io, "to a thread");
-    /* The connections are left for treadle_shutdown() to close. */
+    assert_ok(treadle_shutdown(SOON));
+    say(pair.client.io, "and after a shutdown");
+    assert_hears(pair.server.io, "and after a shutdown");
+    close_pair(&pair);
 }
 
 GO_TEST(buffered_calls_work_on_it) {
