@@ -79,22 +79,28 @@ static uint64_t blocking(int64_t count) {
 static treadle_waitgroup arriving;
 static treadle_chan *gate;
 
-static uint64_t wait_at_gate(span part) {
-    (void)part;
+static _Atomic uint64_t released;
+
+static void wait_at_gate(void *unused) {
+    (void)unused;
     treadle_waitgroup_done(&arriving);
-    return !next(gate, NULL);
+    released += !next(gate, NULL);
+    treadle_waitgroup_done(&running);
 }
 
 static uint64_t parked(int64_t count) {
-    crew sleepers;
     gate = new_chan(0);
     int64_t before = memory_in_use();
     treadle_waitgroup_add(&arriving, count);
-    crew_start(&sleepers, count, count, wait_at_gate);
+    treadle_waitgroup_add(&running, count);
+    for (int64_t i = 0; i < count; i++) {
+        must(treadle_go(wait_at_gate, NULL));
+    }
     wait_for(&arriving);
     report("bytes", (double)(memory_in_use() - before) / (double)count);
     must(treadle_chan_close(gate));
-    return crew_join(&sleepers);
+    wait_for(&running);
+    return released;
 }
 
 const workload scheduling_workloads[] = {

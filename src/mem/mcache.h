@@ -13,7 +13,8 @@ enum {
     RECORD_CLASS = 0,
     RECORD_SIZE = 128,
 
-    SMALLEST_OBJECT_LOG2 = 6, /* class 1; each further class is twice as big */
+    SMALLEST_CLASS = 1, /* each further class is twice as big */
+    SMALLEST_OBJECT_LOG2 = 6,
     OBJECT_CLASSES = 10,
     MAGAZINE_SIZE = 64,
 };

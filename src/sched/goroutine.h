@@ -16,10 +16,10 @@ enum goroutine_state {
 
 enum { NAME_SIZE = 64 };
 
-/* What only some goroutines have. The copy of the argument follows it. */
+/* What only some goroutines have. The copy of the argument follows it, and then the name. */
 struct extras {
     alignas(max_align_t) size_t size; /* of the whole allocation */
-    char name[NAME_SIZE];
+    const char *name;
 };
 
 /* The head of a goroutine's locals. `run` is called outside the runtime, and may wait. */

@@ -36,7 +36,7 @@ static uint32_t settle(struct machine *m) {
             treadle__await_turn(m);
         } else {
             if (was_wanted && m->p) { /* a thief can never seize from one that keeps calling */
-                share_runnext(m->p);
+                share_everything(m->p);
             }
             return request;
         }

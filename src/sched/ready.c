@@ -73,6 +73,7 @@ static void wake_threads(struct queue *woken) {
 /* What does not fit in the ring goes to the global queue in one piece, which keeps its order. */
 static void enqueue_batch(struct processor *p, struct queue *batch) {
     while (batch->length > 0 && ring_length(&p->ring) < RING_SIZE) {
+        prefetch_stack(batch->first);
         ring_push(&p->ring, queue_pop(batch));
     }
     if (batch->length > 0) {

@@ -12,6 +12,7 @@
 enum {
     LONG_RING = 16, /* worth sharing, however quickly it moves */
     SHARE_CREDIT = 32,
+    STACK_LINES_IN_USE = 8, /* by a goroutine that waits in its first function */
 };
 
 void treadle__spill_ring(struct processor *p);
@@ -31,6 +32,19 @@ static inline void share_runnext(struct processor *p) {
     struct goroutine *g = processor_take_runnext(p);
     if (g) {
         enqueue_locally(p, g);
+    }
+}
+
+static inline void share_everything(struct processor *p) {
+    share_runnext(p);
+    ring_open(&p->ring);
+}
+
+/* Starts to fetch the top of a parked goroutine's stack. Each lies in a page of its own, so for a
+ * batch it pays to overlap the misses. */
+ALWAYS_INLINE void prefetch_stack(const struct goroutine *g) {
+    for (size_t line = 0; g->stack && line < STACK_LINES_IN_USE; line++) {
+        __builtin_prefetch((const char *)g->stack - line * CACHE_LINE, 1, 2);
     }
 }
 

@@ -40,6 +40,16 @@ static bool pace(struct processor *p, int64_t now) {
     return elapsed > max_i64(done, 1) * SLOW_DISPATCH;
 }
 
+/* Only a P that reviews often, and would gain, makes thieves wait for its next review. */
+static void guard_ring(struct processor *p) {
+    if (p->stride == GLOBAL_PERIOD && load_relaxed(&treadle__sched.idle_count) == 0 &&
+        load_relaxed(&treadle__sched.lookouts) == 0) {
+        treadle__ring_close(&p->ring);
+    } else {
+        ring_open(&p->ring);
+    }
+}
+
 static void gather_events(struct machine *m, int64_t now, bool is_slow) {
     struct processor *p = m->p;
     struct firing firing = {.m = m, .now = now};
@@ -84,6 +94,7 @@ static struct goroutine *take_global(struct processor *p, size_t most, int64_t n
     struct goroutine *taken[RING_SIZE / 2];
     size_t count = treadle__global_take(taken, most, load_relaxed(&treadle__sched.procs), now);
     for (size_t i = 1; i < count; i++) {
+        prefetch_stack(taken[i]);
         ring_push(&p->ring, taken[i]);
     }
     if (count > 1) {
@@ -119,6 +130,7 @@ struct goroutine *treadle__review(struct machine *m) {
     int64_t now = treadle__os_now();
     m->last_now = now;
     gather_events(m, now, pace(p, now));
+    guard_ring(p);
     treadle__turn_account(p, now);
 
     struct goroutine *g = continue_burst(p, now);

@@ -24,16 +24,15 @@ ALWAYS_INLINE uint64_t new_id(struct processor *p) {
     return ++p->next_id;
 }
 
-/* Cuts it between characters, if it is UTF-8. */
-static void copy_name(char *to, const char *name) {
+/* A long name is cut between characters, if it is UTF-8. */
+static size_t length_to_keep(const char *name) {
     size_t length = strnlen(name, NAME_SIZE);
     if (length == NAME_SIZE) {
         do {
             length--;
         } while (length > NAME_SIZE - 4 && ((unsigned char)name[length] & 0xC0U) == 0x80);
     }
-    memcpy(to, name, length);
-    to[length] = '\0';
+    return length;
 }
 
 static bool add_extras(struct processor *p, struct goroutine *g, const treadle_attr *attr) {
@@ -43,13 +42,19 @@ static bool add_extras(struct processor *p, struct goroutine *g, const treadle_a
     if (attr->arg_size > 0 && !g->arg) {
         treadle__fatal("a goroutine's arg_size is %zu, but its argument is NULL", attr->arg_size);
     }
-    size_t size = sizeof(struct extras) + attr->arg_size;
+    size_t name_size = attr->name ? length_to_keep(attr->name) + 1 : 0;
+    size_t size = sizeof(struct extras) + attr->arg_size + name_size;
     struct extras *extras = treadle__alloc(objects_of(p), size);
     if (!extras) {
         return false;
     }
     extras->size = size;
-    copy_name(extras->name, attr->name ? attr->name : "");
+    extras->name = "";
+    if (attr->name) {
+        char *name = memcpy((char *)(extras + 1) + attr->arg_size, attr->name, name_size - 1);
+        name[name_size - 1] = '\0';
+        extras->name = name;
+    }
     if (attr->arg_size > 0) {
         g->arg = memcpy(extras + 1, g->arg, attr->arg_size);
     }

@@ -40,24 +40,22 @@ static void pause_for(int64_t duration) {
 /* The thief's ring is empty. */
 static bool steal_half(struct processor *thief, struct processor *victim) {
     struct goroutine *taken[RING_SIZE / 2];
-    size_t count = treadle__ring_take_half(&victim->ring, taken);
+    size_t count = treadle__ring_steal_half(&victim->ring, taken);
     for (size_t i = 0; i < count; i++) {
         ring_push(&thief->ring, taken[i]);
     }
     return count > 0;
 }
 
-static bool steal_runnext(struct processor *thief, struct processor *victim,
-                          struct machine *owner) {
+/* Reaches `runnext`, and a closed ring. */
+static bool steal_by_seizing(struct processor *thief, struct processor *victim,
+                             struct machine *owner) {
     if (!treadle__seize(owner, victim)) {
         return false;
     }
-    struct goroutine *g = processor_take_runnext(victim);
+    share_everything(victim);
     treadle__unseize(owner);
-    if (g) {
-        ring_push(&thief->ring, g);
-    }
-    return g;
+    return steal_half(thief, victim);
 }
 
 static bool steal_if_held_up(struct processor *thief, struct processor *victim,
@@ -67,8 +65,8 @@ static bool steal_if_held_up(struct processor *thief, struct processor *victim,
     bool had_ring = ring_length(&victim->ring) > 0;
     pause_for(WATCH);
     bool does_real_work = load_relaxed(&owner->calls) - calls <= CALLS_OF_REAL_WORK;
-    if (had_ring && does_real_work) {
-        return steal_half(thief, victim);
+    if (had_ring && does_real_work && steal_half(thief, victim)) {
+        return true;
     }
     if (load_relaxed(&victim->dispatches) != dispatches) {
         return false;
@@ -76,7 +74,7 @@ static bool steal_if_held_up(struct processor *thief, struct processor *victim,
     pause_for(WATCH_BEFORE_SEIZING);
     return load_relaxed(&victim->dispatches) == dispatches &&
            (steal_half(thief, victim) ||
-            (load_relaxed(&victim->runnext) && steal_runnext(thief, victim, owner)));
+            (processor_has_work(victim) && steal_by_seizing(thief, victim, owner)));
 }
 
 static bool steal_from(struct processor *thief, struct processor *victim, struct round *round) {
@@ -85,10 +83,10 @@ static bool steal_from(struct processor *thief, struct processor *victim, struct
         return false;
     }
     struct machine *owner = load_acquire(&victim->m);
-    if (!owner || ring_length(&victim->ring) >= LONG_RING) {
-        return steal_half(thief, victim);
+    if ((!owner || ring_length(&victim->ring) >= LONG_RING) && steal_half(thief, victim)) {
+        return true;
     }
-    if (treadle__os_now() < round->ends_at && steal_if_held_up(thief, victim, owner)) {
+    if (owner && treadle__os_now() < round->ends_at && steal_if_held_up(thief, victim, owner)) {
         store_relaxed(&victim->share_credit, SHARE_CREDIT);
         return true;
     }

@@ -88,6 +88,7 @@ bool treadle__turn_grant(struct machine *m, int64_t now, bool has_other_work, in
     sched_lock();
     enum turn turn = whose_turn(p, now, has_other_work);
     if (turn != TURN_QUEUES) {
+        ring_open(&p->ring);
         treadle__detach(m);
         begin_turn(p, turn, NEVER, now + protection, &summons);
     }
@@ -155,7 +156,7 @@ void treadle__hand_off(struct machine *m, enum handoff why) {
     struct processor *p = m->p;
     int64_t now = treadle__os_now();
     treadle__turn_account(p, now);
-    share_runnext(p); /* in case the P finds no M */
+    share_everything(p); /* in case the P finds no M */
 
     struct summons summons = {0};
     sched_lock();

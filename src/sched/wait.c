@@ -9,6 +9,8 @@ struct alarm {
     struct goroutine *g;
 };
 
+static_assert(sizeof(struct alarm) <= 1U << SMALLEST_OBJECT_LOG2, "it is of SMALLEST_CLASS");
+
 void treadle__waiters_claim_all(struct list *queue, int result, struct queue *woken) {
     for (struct waiter *waiter; (waiter = waiter_claim_first(queue, result));) {
         queue_push(woken, waiter->g);
@@ -84,6 +86,28 @@ static NOINLINE void block_thread(struct machine *m, int64_t deadline) {
     }
 }
 
+/* A wheel walks from one timer to the next, and on stacks each would be in a page of its own. So
+ * the stack is only for when there is no memory. */
+ALWAYS_INLINE struct machine *park_until(struct machine *m, int64_t deadline) {
+    struct alarm on_stack;
+    struct alarm *alarm = NULL;
+    if (deadline != NEVER) {
+        alarm = mcache_take(objects_of(m->p), SMALLEST_CLASS);
+        alarm = likely(alarm) ? alarm : &on_stack;
+        alarm->timer.fire = ring_alarm;
+        alarm->g = m->g;
+        treadle__timer_start(m, &alarm->timer, deadline);
+    }
+    m = park(m);
+    if (alarm) {
+        treadle__timer_stop(m, &alarm->timer);
+        if (likely(alarm != &on_stack)) {
+            mcache_give(&m->p->objects, SMALLEST_CLASS, alarm);
+        }
+    }
+    return m;
+}
+
 ALWAYS_INLINE int finish(struct machine **m, struct wait_terms terms) {
     struct goroutine *g = (*m)->g;
     if (is_cancellable(g, terms)) {
@@ -95,16 +119,7 @@ ALWAYS_INLINE int finish(struct machine **m, struct wait_terms terms) {
     if (unlikely(g->thread)) {
         block_thread(*m, terms.deadline);
     } else {
-        struct alarm alarm;
-        if (terms.deadline != NEVER) {
-            alarm.timer.fire = ring_alarm;
-            alarm.g = g;
-            treadle__timer_start(*m, &alarm.timer, terms.deadline);
-        }
-        *m = park(*m);
-        if (terms.deadline != NEVER) {
-            treadle__timer_stop(*m, &alarm.timer);
-        }
+        *m = park_until(*m, terms.deadline);
     }
     uint8_t outcome = load_relaxed(&g->outcome);
     return outcome == WAIT_TIMED_OUT ? -ETIMEDOUT : outcome == WAIT_CANCELLED ? -ECANCELED : 0;
