@@ -74,9 +74,12 @@ static bool is_ready(const treadle_case *one, const struct goroutine *self) {
     if (load_relaxed(&chan->closed) || chan_length(chan) != (sends ? chan->capacity : 0)) {
         return true;
     }
-    /* Any others came first, or they would have claimed the caller. */
-    struct link *first = list_first(sends ? &chan->receivers : &chan->senders);
-    return first && waiter_of(first)->g != self;
+    const struct list *partners = sends ? &chan->receivers : &chan->senders;
+    struct link *link = list_first(partners);
+    while (link && waiter_of(link)->g == self) {
+        link = list_next(partners, link);
+    }
+    return link;
 }
 
 /* Partners take the first waiter, so one picked at random stands for all the cases that share its
