@@ -115,8 +115,25 @@ struct processor *treadle__take_idle_processor(struct summons *summons) {
     return p;
 }
 
+/* So that no M sleeps while a P is neglected: another thread may never come. */
+static struct machine *dismiss_a_keeper(struct summons *summons) {
+    for (struct link *link = list_first(&sched->idle); link; link = list_next(&sched->idle, link)) {
+        struct processor *p = container_of(link, struct processor, link);
+        if (p->keeper) {
+            struct machine *keeper = p->keeper;
+            p->keeper = NULL;
+            keeper->kept = NULL;
+            store_relaxed(&p->keeper_wakes_at, NEVER);
+            summons->for_sysmon = true; /* its timers have no keeper */
+            return keeper;
+        }
+    }
+    return NULL;
+}
+
 bool treadle__staff(struct processor *p, struct summons *summons) {
     struct machine *spare = line_pop(&sched->spares);
+    spare = spare ? spare : dismiss_a_keeper(summons);
     if (spare) {
         treadle__attach(spare, p, summons);
     }

@@ -18,7 +18,7 @@ void treadle__detach(struct machine *m);
 struct processor *treadle__take_idle_processor(struct summons *summons); /* or a neglected one */
 void treadle__remove_idle_processor(struct processor *p, struct summons *summons);
 void treadle__add_idle_processor(struct processor *p);
-bool treadle__staff(struct processor *p, struct summons *summons); /* with a spare M, if any */
+bool treadle__staff(struct processor *p, struct summons *summons); /* with an idle M, if any */
 void treadle__neglect(struct processor *p, struct summons *summons);
 
 /* Starts a spinning M on an idle P, unless one spins already. */

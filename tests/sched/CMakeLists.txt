@@ -18,6 +18,7 @@ treadle_add_test(sleep.c)
 treadle_add_test(stop_the_world.c PROCS 1 4)
 treadle_add_test(thread_creation.c LIBRARIES ${CMAKE_DL_LIBS})
 treadle_add_test(thread_use.c TIMEOUT 180)
+treadle_add_test(wakeups.c WHITE_BOX)
 
 # Static, so that a build with LTO can see through every Treadle call.
 treadle_add_test(migration.c WHITE_BOX LIBRARIES m)
