@@ -133,7 +133,7 @@ int treadle_procs(void) {
     return count;
 }
 
-static bool has_surplus(void) {
+bool treadle__has_surplus(void) {
     for (int id = load_relaxed(&sched->procs); id < processors_allocated(); id++) {
         if (load_acquire(&sched->processors[id]->state) != P_DEAD) {
             return true;
@@ -150,7 +150,7 @@ int treadle_set_procs(int n) {
     int result = begin_visit(m);
     if (result == 0) {
         result = resize(n, true);
-        while (has_surplus()) {
+        while (treadle__has_surplus()) {
             treadle__wait_alone(&m, (struct wait_terms){"surplus Ps to retire",
                                                         treadle__os_now() + RETIREMENT_CHECK,
                                                         WAIT_IGNORING_CANCEL});

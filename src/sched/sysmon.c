@@ -80,7 +80,8 @@ static void gather_events(struct machine *m, int64_t now) {
 }
 
 static bool is_all_idle(void) {
-    return load_relaxed(&sched->idle_count) == load_relaxed(&sched->procs);
+    return load_relaxed(&sched->idle_count) == load_relaxed(&sched->procs) &&
+           !treadle__has_surplus();
 }
 
 static void sleep_until(int64_t until) {

@@ -117,7 +117,7 @@ void treadle__place(struct processor *p, int64_t now, struct summons *summons) {
         return;
     }
     bool has_work = processor_has_work(p) || global_has_work();
-    bool is_urgent = urgent_length() > 0 && p->burst_began == 0;
+    bool is_urgent = has_work && urgent_length() > 0 && p->burst_began == 0;
     enum turn turn = is_urgent ? TURN_QUEUES : whose_turn(p, now, has_work);
     bool needs_machine = has_work || treadle__poller_is_unwatched_since(NEVER);
     if (turn == TURN_QUEUES && needs_machine) {
