@@ -34,6 +34,7 @@ struct goroutine {
     uint8_t stack_class;
     uint8_t depth; /* generations from a plain thread, up to a limit */
     bool shielded;
+    uint8_t presumed_blocks;      /* its M's seizer: see spate.c */
     struct goroutine *next;       /* whoever has it in a queue */
     struct machine *thread;       /* the only M that it may run on, or NULL */
     struct stack *stack;          /* NULL until it first runs */

@@ -10,6 +10,7 @@
 #include "os/clock.h"
 #include "os/thread.h"
 #include "sched/global.h"
+#include "sched/loan.h"
 #include "sched/settings.h"
 #include "sched/spate.h"
 
@@ -90,8 +91,16 @@ static bool is_blocked(const struct holder *holder) {
 }
 
 static bool take_processor(const struct holder *holder, enum handoff why, int64_t turn_left) {
-    return treadle__retake_from(holder->m, holder->p, holder->p->observed.dispatches, why,
-                                turn_left);
+    if (!treadle__seize(holder->m, holder->p)) {
+        return false;
+    }
+    bool is_same = load_relaxed(&holder->p->dispatches) == holder->p->observed.dispatches;
+    if (is_same) {
+        holder->m->turn_left = turn_left;
+        treadle__dispossess(holder->m, why);
+    }
+    treadle__unseize(holder->m);
+    return is_same;
 }
 
 /* Returns whether it had been asked already. */
@@ -171,7 +180,9 @@ void treadle__retake(struct retaker *retaker, struct findings *findings, int64_t
             continue;
         }
         struct holder holder = examine(p, m, now);
-        findings->has_progress |= p->observed.cpu_moved_at == now;
+        /* One that is stuck inside the runtime can never be relieved, however much CPU it uses. */
+        findings->has_progress |=
+            holder.has_called || (p->observed.cpu_moved_at == now && !load_relaxed(&m->inside));
         bool has_work = processor_has_work(p);
         bool wanted = is_wanted(p);
         if (!holder.has_computed &&

@@ -3,15 +3,16 @@
 #include "os/clock.h"
 #include "os/thread.h"
 #include "sched/global.h"
+#include "sched/loan.h"
 
-enum { HANDOFFS_PER_CHECK = 8, PS_TO_LOOK_AT = 4 };
+enum { PRESUMED_BLOCKS = 15, PS_TO_LOOK_AT = 4 };
 
 static const int64_t LONGEST_GAP = 500 * TREADLE_US;
 
 /* Only hints, so races on them do no harm. */
 static struct {
     alignas(CACHE_LINE) _Atomic int64_t handed_off_at;
-    _Atomic int trust; /* handoffs until the next check; none if there is no spate */
+    atomic_bool is_on;
 } spate;
 
 static bool follows_closely(int64_t now) {
@@ -19,12 +20,12 @@ static bool follows_closely(int64_t now) {
 }
 
 void treadle__spate_note_handoff(int64_t now) {
-    store_relaxed(&spate.trust, follows_closely(now) ? HANDOFFS_PER_CHECK : 0);
+    store_relaxed(&spate.is_on, follows_closely(now));
     store_relaxed(&spate.handed_off_at, now);
 }
 
 bool treadle__is_spate(int64_t now) {
-    return load_relaxed(&spate.trust) > 0 && follows_closely(now);
+    return load_relaxed(&spate.is_on) && follows_closely(now);
 }
 
 static bool is_off_cpu(const struct machine *m) {
@@ -32,25 +33,41 @@ static bool is_off_cpu(const struct machine *m) {
     return treadle__os_cpu_time(m->cpu_clock) == before;
 }
 
+/* The M is seized. */
+static bool confirm_blocked(struct machine *m) {
+    if (machine_is_announced(m)) {
+        return true;
+    }
+    if (m->g->presumed_blocks > 0) {
+        m->g->presumed_blocks--;
+        return true;
+    }
+    bool is_blocked = treadle__os_thread_state(m->thread_id) == THREAD_BLOCKED;
+    m->g->presumed_blocks = is_blocked ? PRESUMED_BLOCKS : 0;
+    return is_blocked;
+}
+
 bool treadle__take_on_suspicion(struct processor *p, enum handoff why, int64_t now) {
-    uint32_t dispatch = load_relaxed(&p->dispatches);
     struct machine *m = load_acquire(&p->m);
     if (!m || load_relaxed(&m->inside) || load_relaxed(&m->resting) ||
-        !(processor_has_work(p) || global_has_work() || machines_await_turns()) || !is_off_cpu(m)) {
+        !(processor_has_work(p) || global_has_work() || machines_await_turns()) || !is_off_cpu(m) ||
+        !treadle__seize(m, p)) {
         return false;
     }
-    int trust = load_relaxed(&spate.trust) - 1;
-    if (trust <= 0) {
-        trust = treadle__os_thread_state(m->thread_id) == THREAD_BLOCKED ? HANDOFFS_PER_CHECK : 0;
+    bool is_blocked = confirm_blocked(m);
+    if (is_blocked) {
+        treadle__dispossess(m, why);
+        store_relaxed(&spate.handed_off_at, now);
+    } else {
+        store_relaxed(&spate.is_on, false);
     }
-    store_relaxed(&spate.trust, trust);
-    store_relaxed(&spate.handed_off_at, now);
-    return trust > 0 && treadle__retake_from(m, p, dispatch, why, 0);
+    treadle__unseize(m);
+    return is_blocked;
 }
 
 bool treadle__relieve_blocked(struct machine *m) {
-    if (load_relaxed(&spate.trust) == 0) {
-        return false;
+    if (!load_relaxed(&spate.is_on) || line_length(&treadle__sched.preempted) > 0) {
+        return false; /* sysmon must first see whether those hold the lock that blocks the others */
     }
     int64_t now = treadle__os_now();
     uint32_t count = (uint32_t)processors_allocated();

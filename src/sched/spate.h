@@ -1,10 +1,9 @@
 /* A spate of blocking: handoffs that follow each other closely.
  *
  * Waiting for sysmon's next pass, asking the kernel and waking a spare M then hold up each P for
- * longer than the calls themselves block. So during a spate a CPU clock that stands still is
- * believed at first sight, and only some cases are checked with the kernel; one that proves wrong
- * ends the spate. And an M that is about to sleep for want of a P takes one from a blocked thread.
- */
+ * longer than the calls themselves block. So during a spate a thread whose CPU clock stands still
+ * is dealt with at first sight, also by any M that is about to sleep for want of a P. The kernel is
+ * asked only now and then about a goroutine that it has lately found blocked. */
 #ifndef TREADLE_SCHED_SPATE_H
 #define TREADLE_SCHED_SPATE_H
 

@@ -13,7 +13,6 @@
 #include "os/clock.h"
 #include "os/thread.h"
 #include "sched/global.h"
-#include "sched/loan.h"
 #include "sched/poller.h"
 #include "sched/preempt.h"
 #include "sched/ready.h"
@@ -183,27 +182,15 @@ void treadle__hand_off(struct machine *m, enum handoff why) {
     treadle__sysmon_wake_by(load_relaxed(&p->timers.earliest));
 }
 
-bool treadle__retake_from(struct machine *m, struct processor *p, uint32_t dispatch,
-                          enum handoff why, int64_t turn_left) {
-    if (why != HANDOFF_PREEMPTED && line_length(&sched->preempted) > 0) {
-        if (why == HANDOFF_TO_CALLER) {
-            return false; /* sysmon will find out whether they are needed first */
-        }
-        why = treadle__os_thread_may_await_lock(m->thread_id) ? HANDOFF_BLOCKED_ON_LOCK : why;
+void treadle__dispossess(struct machine *m, enum handoff why) {
+    if (why == HANDOFF_BLOCKED && line_length(&sched->preempted) > 0 &&
+        treadle__os_thread_may_await_lock(m->thread_id)) {
+        why = HANDOFF_BLOCKED_ON_LOCK;
     }
-    if (!treadle__seize(m, p)) {
-        return false;
+    treadle__hand_off(m, why);
+    if (atomic_load(&m->request) & LACKS_P) {
+        treadle__preempt_after(m, why == HANDOFF_PREEMPTED ? 1 : CPU_WITHOUT_P);
     }
-    bool is_same = load_relaxed(&p->dispatches) == dispatch;
-    if (is_same) {
-        m->turn_left = turn_left;
-        treadle__hand_off(m, why);
-        if (atomic_load(&m->request) & LACKS_P) {
-            treadle__preempt_after(m, why == HANDOFF_PREEMPTED ? 1 : CPU_WITHOUT_P);
-        }
-    }
-    treadle__unseize(m);
-    return is_same;
 }
 
 bool treadle__take_processor_if_idle(struct machine *m) {

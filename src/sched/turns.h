@@ -29,9 +29,8 @@ enum handoff {
 /* Takes the P from an M, which is the caller or seized by it, and finds it another. */
 void treadle__hand_off(struct machine *m, enum handoff why);
 
-/* The same from another thread, if `m` is still outside the runtime, on that dispatch of `p`. */
-bool treadle__retake_from(struct machine *m, struct processor *p, uint32_t dispatch,
-                          enum handoff why, int64_t turn_left);
+/* The same for a seizer, which must also see to it that the M stops. */
+void treadle__dispossess(struct machine *m, enum handoff why);
 
 /* For the caller, which lacks a P. Each returns whether it has one, or is queued for one. */
 bool treadle__take_processor_if_idle(struct machine *m);
