@@ -9,7 +9,7 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) -DTREADLE_WERROR=ON -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all demo test bench install deb clean
+.PHONY: all demo test soak bench install deb clean
 
 all:
 	@tools/install-packages build
@@ -33,6 +33,12 @@ test:
 	$(configure)
 	$(compile)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error -R '$(or $(ONLY),.)'
+
+# `make soak MINUTES=5` is a shorter one.
+MINUTES ?= 45
+soak:
+	@tools/install-packages build test
+	BUILD=$(BUILD) JOBS=$(JOBS) tools/stress $$(($(MINUTES) * 60))
 
 bench:
 	bench/run
