@@ -62,13 +62,12 @@ def inline(*nodes: Element | None) -> str:
 
 
 def comment(node: Element) -> str:
-    """Doxygen splits off the first sentence, which this puts back."""
-    parts = inline(node.find("briefdescription")), inline(node.find("detaileddescription"))
-    return "\n".join(filter(None, parts))
+    return inline(node.find("detaileddescription"))
 
 
 def summary(node: Element) -> str:
-    return escape(plain(node.find("briefdescription")).rstrip("."))
+    """The first sentence."""
+    return escape(re.split(r"\.(?: |$)", plain(node.find("detaileddescription/para")))[0])
 
 
 def name_of(node: Element) -> str:
