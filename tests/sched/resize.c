@@ -96,12 +96,18 @@ static void use_one_cpu(cpu_set_t *before) {
     assert_ok(sched_setaffinity(getpid(), sizeof one, &one));
 }
 
-TEST(the_default_follows_the_affinity_until_a_count_is_set, .debug = "sweep=5") {
+static void keep_napping(void *unused) {
+    (void)unused;
+    while (!stopping())
+        assert_ok(treadle_sleep(TREADLE_MS));
+}
+
+TEST(the_default_follows_the_affinity_until_a_count_is_set) {
     assert_ok(unsetenv("TREADLE_PROCS"));
     int by_default = treadle_procs();
     if (by_default == 1)
         skip_test("it needs two CPUs");
-    spawn(keep_yielding, NULL);
+    spawn(keep_napping, NULL);
     cpu_set_t all;
     use_one_cpu(&all);
     assert_eventually(treadle_procs() == 1);
@@ -110,7 +116,7 @@ TEST(the_default_follows_the_affinity_until_a_count_is_set, .debug = "sweep=5") 
 
     assert_result(treadle_set_procs(by_default), by_default);
     use_one_cpu(&all);
-    assert_ok(treadle_sleep(50 * TREADLE_MS));
+    assert_ok(treadle_sleep(1200 * TREADLE_MS)); /* The runtime looks once a second. */
     assert_result(treadle_procs(), by_default);
     stop_and_join_all();
 }
