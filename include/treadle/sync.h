@@ -56,7 +56,7 @@ TREADLE_API int treadle_waitgroup_wait(treadle_waitgroup *group, treadle_deadlin
 /** A lock for many readers or one writer. A waiting writer keeps new readers out, and they get in
  * before the next writer does. */
 typedef struct {
-    uint64_t private_[4]; /**< Private. */
+    uint64_t private_[6]; /**< Private. */
 } treadle_rwlock;
 
 /** Locks for writing, waiting for it. It cannot be cancelled, and is not recursive.

@@ -20,7 +20,7 @@ TREADLE_API treadle_timer *treadle_timer_new(int64_t ns);
 
 /** Starts a ticker, whose channel gets a value each period. Never waits.
  *
- * Ticks do not drift. While one is unreceived, later ones are dropped.
+ * Ticks do not drift. While one is unreceived, later ones are dropped, at no cost.
  * @param period The time between ticks. Aborts if it is not positive.
  * @return As treadle_timer_new().
  */

@@ -43,6 +43,9 @@ void treadle_chan_release(treadle_chan *chan) {
     if (unlikely(load_relaxed(&chan->signal) != SIGNAL_ABSENT)) {
         treadle__os_close(chan->fd);
     }
+    if (chan->timer) {
+        free(chan->timer);
+    }
     free(chan);
 }
 
@@ -94,7 +97,7 @@ ALWAYS_INLINE int exchange(struct machine *m, treadle_chan *chan, treadle_op op,
     if (result == WOULD_WAIT) {
         return wait_for_partner(m, chan, op, elem, deadline);
     }
-    latch_release(m, &chan->latch, RANK_OBJECT);
+    chan_unlatch(m, chan, op);
     if (partner) {
         wake(m, partner);
     }
@@ -139,7 +142,7 @@ ALWAYS_INLINE bool is_simply_buffered(const treadle_chan *chan, treadle_op op) {
         return chan_length(chan) < chan->capacity && list_is_empty(&chan->receivers) &&
                !load_relaxed(&chan->closed) && load_relaxed(&chan->signal) != SIGNAL_LOWERED;
     }
-    return chan_length(chan) > 0 && list_is_empty(&chan->senders);
+    return chan_length(chan) > 0 && list_is_empty(&chan->senders) && !chan->timer_is_paused;
 }
 
 /* All other cases end in a tail call, so that the commonest needs no stack frame. */
@@ -180,6 +183,7 @@ static int try_once(struct machine *m, treadle_chan *chan, treadle_op op, void *
     struct goroutine *partner = NULL;
     latch_acquire(m, &chan->latch, RANK_OBJECT);
     int result = chan_try(chan, op, elem, &partner);
+    chan->timer_is_paused = chan->timer && op == TREADLE_SEND && result == WOULD_WAIT;
     latch_release(m, &chan->latch, RANK_OBJECT);
     if (partner) {
         queue_push(woken, partner);

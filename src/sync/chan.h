@@ -22,7 +22,9 @@ struct treadle_chan {
     struct list receivers, senders;
     char *next_in, *next_out, *end;
     _Atomic size_t references;
-    int fd; /* unless the signal is absent */
+    struct treadle_timer *timer; /* that feeds it, if any; freed with it */
+    int fd;                      /* unless the signal is absent */
+    bool timer_is_paused;        /* until the next receive: see timer.c */
     alignas(uint64_t) char buffer[];
 };
 
@@ -134,6 +136,19 @@ ALWAYS_INLINE int chan_try(treadle_chan *chan, treadle_op op, void *elem,
                            struct goroutine **partner) {
     return op == TREADLE_SEND ? chan_try_send(chan, elem, partner)
                               : chan_try_recv(chan, elem, partner);
+}
+
+void treadle__ticker_resume(struct machine *m, struct treadle_timer *ticker);
+
+/* Releases the latch after chan_try(). No other latch may be held. */
+ALWAYS_INLINE void chan_unlatch(struct machine *m, treadle_chan *chan, treadle_op op) {
+    if (op == TREADLE_RECV && unlikely(chan->timer_is_paused)) {
+        chan->timer_is_paused = false;
+        latch_release(m, &chan->latch, RANK_OBJECT);
+        treadle__ticker_resume(m, chan->timer);
+    } else {
+        latch_release(m, &chan->latch, RANK_OBJECT);
+    }
 }
 
 /* These take the latch, never wait, and add whoever must be woken to `woken`. */

@@ -1,7 +1,8 @@
 /* All of a readers-writer lock is under its latch. It is handed over, so the woken hold it already.
  *
  * The phases alternate: a writer that leaves lets in all the readers who wait, and the last reader
- * to leave lets in one writer.
+ * to leave lets in the writer. Further writers wait for a mutex, where they hold back no reader. If
+ * they did, then under load every reader would wait for a hand-over, and the queue never clear.
  *
  * Invariants: readers wait only while a writer holds it or waits; writers only while it is held. */
 #include <treadle/sync.h>
@@ -16,6 +17,7 @@ struct __attribute__((may_alias)) rwlock {
     struct latch latch;
     int64_t holders; /* the number of readers, or A_WRITER */
     struct list readers, writers;
+    treadle_mutex next_writer; /* held by the one in `writers` */
 };
 
 static_assert(sizeof(struct rwlock) <= sizeof(treadle_rwlock), "it lives in the user's struct");
@@ -88,8 +90,18 @@ ALWAYS_INLINE void release(treadle_rwlock *outer, enum mode mode) {
     leave(m);
 }
 
-void treadle_rwlock_lock(treadle_rwlock *lock) {
+/* Not inlined, because the caller may have changed thread since its first entry. */
+static NOINLINE void queue_to_write(treadle_rwlock *lock) {
     acquire(lock, WRITING, ENTRY_WAITING);
+}
+
+void treadle_rwlock_lock(treadle_rwlock *lock) {
+    if (unlikely(!acquire(lock, WRITING, ENTRY_STAYING))) {
+        treadle_mutex *next_writer = &((struct rwlock *)lock)->next_writer;
+        treadle_mutex_lock(next_writer);
+        queue_to_write(lock);
+        treadle_mutex_unlock(next_writer);
+    }
 }
 
 bool treadle_rwlock_trylock(treadle_rwlock *lock) {

@@ -52,7 +52,7 @@ ALWAYS_INLINE bool try_case(struct machine *m, treadle_case *chosen) {
     struct goroutine *partner = NULL;
     latch_acquire(m, &chan->latch, RANK_OBJECT);
     int result = chan_try(chan, chosen->op, chosen->elem, &partner);
-    latch_release(m, &chan->latch, RANK_OBJECT);
+    chan_unlatch(m, chan, chosen->op);
     if (result == WOULD_WAIT) {
         return false;
     }

@@ -1,7 +1,11 @@
 /* Timers, tickers and after-funcs, on the scheduler's timers.
  *
  * A value is sent only under the timer's lock, and a stop or reset takes it back under that same
- * lock. So none can follow them. */
+ * lock. So none can follow them.
+ *
+ * A ticker that finds its last tick unread pauses, and the receive of that tick resumes it. So slow
+ * readers cost no firings. The channel owns the memory of its timer, for the sake of that receive.
+ */
 #include <stdlib.h>
 #include <treadle/timer.h>
 
@@ -21,7 +25,7 @@ struct treadle_timer {
     union {
         struct {
             treadle_chan *chan;
-            int64_t period; /* 0 unless it is a ticker; under the timer's lock */
+            _Atomic int64_t period; /* 0 but in a ticker that is pending or paused */
         };
         struct {
             void (*fn)(void *);
@@ -40,14 +44,34 @@ static int64_t send_once(struct timer *inner, struct firing *firing) {
     return NEVER;
 }
 
+/* The first tick after `now`. */
+static int64_t next_tick(const treadle_timer *ticker, int64_t now) {
+    int64_t period = load_relaxed(&ticker->period);
+    int64_t latest = now - max_i64(now - ticker->timer.entry.when, 0) % period;
+    return period < NEVER - latest ? latest + period : NEVER - 1;
+}
+
 static int64_t send_tick(struct timer *inner, struct firing *firing) {
+    treadle_timer *ticker = container_of(inner, treadle_timer, timer);
     if (firing->abandoned) {
+        store_relaxed(&ticker->period, 0);
         return NEVER;
     }
-    send_once(inner, firing);
-    int64_t period = container_of(inner, treadle_timer, timer)->period;
-    int64_t latest = firing->now - (firing->now - inner->entry.when) % period;
-    return period < NEVER - latest ? latest + period : NEVER - 1;
+    int error = treadle__chan_offer(firing->m, ticker->chan, &inner->entry.when, &firing->woken);
+    return error ? NEVER : next_tick(ticker, firing->now);
+}
+
+void treadle__ticker_resume(struct machine *m, treadle_timer *ticker) {
+    if (!begin_visit_if_running(m)) {
+        store_relaxed(&ticker->period, 0);
+        return;
+    }
+    treadle__timer_lock(m, &ticker->timer);
+    if (load_relaxed(&ticker->period) > 0 && !wheel_contains(&ticker->timer.entry)) {
+        treadle__timer_set(&ticker->timer, next_tick(ticker, treadle_now()));
+    }
+    treadle__timer_unlock(m, &ticker->timer);
+    end_visit(m);
 }
 
 /* A call that was accepted is never dropped: with no memory, it is put off. */
@@ -101,9 +125,17 @@ treadle_chan *treadle_timer_chan(treadle_timer *timer) {
     return timer->timer.fire == spawn_owned ? NULL : timer->chan;
 }
 
-static bool take_back(struct machine *m, treadle_timer *timer, struct queue *woken) {
-    treadle_chan *chan = timer->timer.fire == spawn_owned ? NULL : timer->chan;
-    return chan && chan_length(chan) > 0 && treadle__chan_take(m, chan, NULL, woken) == 0;
+/* Forgets an unread value, and a ticker's period. Returns whether there was either. */
+static bool take_back(struct machine *m, treadle_timer *timer) {
+    if (timer->timer.fire == spawn_owned) {
+        return false;
+    }
+    bool was_ticking = load_relaxed(&timer->period) > 0;
+    store_relaxed(&timer->period, 0);
+    struct queue no_senders = {0};
+    return (chan_length(timer->chan) > 0 &&
+            treadle__chan_take(m, timer->chan, NULL, &no_senders) == 0) ||
+           was_ticking;
 }
 
 /* Returns whether an expiry was prevented, or why the runtime could not start. */
@@ -119,11 +151,11 @@ static int restart(treadle_timer *timer, int64_t ns) {
     bool sends_now = ns <= 0 && timer->timer.fire == send_once;
     treadle__timer_lock(m, &timer->timer);
     bool prevented = treadle__timer_set(&timer->timer, sends_now ? NEVER : when);
-    prevented |= take_back(m, timer, &woken);
+    prevented |= take_back(m, timer);
     if (sends_now) {
         treadle__chan_offer(m, timer->chan, &when, &woken);
     } else if (timer->timer.fire == send_tick) {
-        timer->period = ns;
+        store_relaxed(&timer->period, ns);
     }
     treadle__timer_unlock(m, &timer->timer);
     if (woken.length > 0) {
@@ -147,37 +179,46 @@ bool treadle_timer_reset(treadle_timer *timer, int64_t ns) {
 
 bool treadle_timer_stop(treadle_timer *timer) {
     struct machine *m = enter_first(ENTRY_STAYING);
-    struct queue no_senders = {0};
     bool prevented = false;
     if (begin_visit_if_running(m)) {
         treadle__timer_lock(m, &timer->timer);
         prevented = treadle__timer_set(&timer->timer, NEVER);
-        prevented |= take_back(m, timer, &no_senders);
+        prevented |= take_back(m, timer);
         treadle__timer_unlock(m, &timer->timer);
         end_visit(m);
     } else {
-        prevented = take_back(m, timer, &no_senders);
+        prevented = take_back(m, timer);
     }
     leave(m);
     return prevented;
 }
 
 void treadle_timer_free(treadle_timer *timer) {
-    if (timer) {
-        treadle_timer_stop(timer);
-        treadle_chan_release(treadle_timer_chan(timer));
-        free(timer);
+    if (!timer) {
+        return;
     }
+    if (timer->timer.fire != spawn_owned) {
+        treadle_timer_stop(timer);
+        treadle_chan_release(timer->chan);
+        return;
+    }
+    if (load_acquire(&timer->timer.home)) { /* Otherwise it is neither pending nor firing. */
+        treadle_timer_stop(timer);
+    }
+    free(timer);
 }
 
 static treadle_timer *new_sender(int64_t (*fire)(struct timer *, struct firing *), int64_t ns) {
     treadle_timer *timer = heap_alloc(sizeof *timer);
-    if (!timer) {
+    treadle_chan *chan = timer ? treadle_chan_new(sizeof(int64_t), 1) : NULL;
+    if (!chan) {
+        free(timer);
         return NULL;
     }
-    *timer = (treadle_timer){.timer.fire = fire, .chan = treadle_chan_new(sizeof(int64_t), 1)};
-    if (!timer->chan || restart(timer, ns) < 0) {
-        treadle_timer_free(timer);
+    *timer = (treadle_timer){.timer.fire = fire, .chan = chan};
+    chan->timer = timer;
+    if (restart(timer, ns) < 0) {
+        treadle_chan_release(chan);
         return NULL;
     }
     return timer;

@@ -1,7 +1,4 @@
 /* Timers, tickers and after-funcs. */
-#include <malloc.h>
-#include <stdlib.h>
-
 #include "calls.h"
 
 static treadle_timer *new_timer(int64_t ns) {
@@ -125,6 +122,44 @@ GO_TEST(ticks_keep_their_phase_and_do_not_pile_up) {
     assert_true(treadle_timer_stop(ticker));
     assert_true(is_silent(ticker, treadle_after(7 * TREADLE_MS)));
     treadle_timer_free(ticker);
+}
+
+TEST(an_unread_ticker_rests_until_it_is_read) {
+    treadle_timer *ticker = treadle_ticker_new(20 * TREADLE_US);
+    int64_t first = await(ticker);
+    for (int round = 0; round < 2; round++) {
+        await_unread_value(ticker);
+        int64_t cpu = process_cpu_ns();
+        int64_t sleeps = count_sleeps();
+        assert_ok(treadle_sleep(100 * TREADLE_MS));
+        assert_at_most(count_sleeps() - sleeps, 500); /* There were 5,000 periods. */
+        assert_at_most(process_cpu_ns() - cpu, 50 * TREADLE_MS);
+
+        int64_t resumed_at = treadle_now();
+        treadle_case tick = {.chan = treadle_timer_chan(ticker)};
+        assert_ok(round ? treadle_select(&tick, 1, TREADLE_NOW)
+                        : treadle_chan_recv(tick.chan, NULL, TREADLE_NOW));
+        int64_t due = await(ticker);
+        assert_result((due - first) % (20 * TREADLE_US), 0);
+        assert_at_least(due, resumed_at - 90 * TREADLE_MS);
+    }
+    treadle_timer_free(ticker);
+}
+
+static void drain_for_a_while(void *chan) {
+    while (treadle_chan_recv(chan, NULL, treadle_after(100 * TREADLE_US)) == 0)
+        burn_cpu(5 * TREADLE_US);
+    treadle_chan_release(chan);
+}
+
+GO_TEST(a_ticker_may_be_freed_while_others_hold_its_channel) {
+    for (int round = 0; round < 200; round++) {
+        treadle_timer *ticker = treadle_ticker_new(TREADLE_US);
+        spawn(drain_for_a_while, treadle_chan_retain(treadle_timer_chan(ticker)));
+        assert_ok(treadle_sleep(round * TREADLE_US));
+        treadle_timer_free(ticker);
+        join_all();
+    }
 }
 
 static void take_ticks_and_meddle(void *ticker) {
