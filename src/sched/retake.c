@@ -94,7 +94,10 @@ static bool take_processor(const struct holder *holder, enum handoff why, int64_
     if (!treadle__seize(holder->m, holder->p)) {
         return false;
     }
-    bool is_same = load_relaxed(&holder->p->dispatches) == holder->p->observed.dispatches;
+    /* One that has made a call since it was seen blocked is back. */
+    const struct observation *seen = &holder->p->observed;
+    bool is_same = load_relaxed(&holder->p->dispatches) == seen->dispatches &&
+                   (why == HANDOFF_PREEMPTED || load_relaxed(&holder->m->calls) == seen->calls);
     if (is_same) {
         holder->m->turn_left = turn_left;
         treadle__dispossess(holder->m, why);
