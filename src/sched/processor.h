@@ -45,6 +45,7 @@ struct processor {
 
     /* turns.c; sysmon reads the atomic ones */
     enum turn turn;
+    bool returning_had_turn, preempted_had_turn; /* since the run queues had theirs */
     int64_t accounted_at, turn_ended_at, owed_to_preempted;
     _Atomic uint32_t turn_dispatch; /* the next two describe that dispatch only */
     _Atomic int64_t turn_length, interruptible_at;

@@ -143,6 +143,7 @@ struct goroutine *treadle__review(struct machine *m) {
         treadle__turn_grant(m, now, processor_has_work(p) || global_length() > 0, protection)) {
         return NULL;
     }
+    p->returning_had_turn = p->preempted_had_turn = false;
     g = take_queued(p, now);
     return g || urgent_length() == 0 ? g : treadle__urgent_take();
 }

@@ -6,6 +6,8 @@
  *              several times as much, and more as they grow in number: they finish before many
  *              more start, yet nobody starves.
  *
+ * Neither line has a second turn before the run queues have had one, however time is counted.
+ *
  * Invariant, under the scheduler's lock: while an M is in a line, no P is idle or neglected. A
  * preempted M is queued at once, and may get a P back before its signal has stopped it. */
 #include "sched/turns.h"
@@ -32,6 +34,7 @@ void treadle__turn_account(struct processor *p, int64_t now) {
     int preempted = line_length(&sched->preempted);
     if (p->turn == TURN_PREEMPTED) {
         p->owed_to_preempted = max_i64(p->owed_to_preempted - elapsed, 0);
+        p->preempted_had_turn = p->owed_to_preempted < treadle__settings.slice;
     } else if (preempted > 0) {
         int weight = LEAST_WEIGHT + preempted / PREEMPTED_PER_WEIGHT / load_relaxed(&sched->procs);
         p->owed_to_preempted =
@@ -41,6 +44,7 @@ void treadle__turn_account(struct processor *p, int64_t now) {
     }
     if (p->turn == TURN_RETURNING) {
         p->turn_ended_at = now;
+        p->returning_had_turn = true;
     }
     p->turn = TURN_QUEUES;
     p->accounted_at = now;
@@ -54,11 +58,13 @@ int64_t treadle__end_burst(struct processor *p, int64_t now) {
 
 static enum turn whose_turn(const struct processor *p, int64_t now, bool has_other_work) {
     bool any_preempted = line_length(&sched->preempted) > 0;
-    if (any_preempted && p->owed_to_preempted >= treadle__settings.slice) {
+    if (any_preempted && !(has_other_work && p->preempted_had_turn) &&
+        p->owed_to_preempted >= treadle__settings.slice) {
         return TURN_PREEMPTED;
     }
     if (line_length(&sched->returning) > 0 &&
-        (!has_other_work || now - p->turn_ended_at >= BETWEEN_RETURNS)) {
+        (!has_other_work ||
+         (!p->returning_had_turn && now - p->turn_ended_at >= BETWEEN_RETURNS))) {
         return TURN_RETURNING;
     }
     return any_preempted && !has_other_work ? TURN_PREEMPTED : TURN_QUEUES;

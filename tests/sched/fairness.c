@@ -157,3 +157,30 @@ GO_TEST(loops_of_announced_calls_all_start, .procs = 2) {
     assert_eventually(ran == 8);
     stop_and_join_all();
 }
+
+/* It never parks, so it is always blocked, waiting to return, or having its turn. */
+static void block_and_compute(void *unused) {
+    (void)unused;
+    while (!stopping()) {
+        treadle_blocking_enter();
+        usleep(100);
+        treadle_syscall_exit();
+        burn_cpu(7 * TREADLE_MS);
+    }
+}
+
+GO_TEST(the_returning_and_the_preempted_together_starve_no_queue, .procs = 1) {
+    spawn_many(2, spin);
+    spawn_many(4, block_and_compute);
+    for (int i = 0; i < 10; i++)
+        treadle_yield();
+    stop_and_join_all();
+}
+
+GO_TEST(a_slice_shorter_than_a_wake_up_starves_no_queue, .procs = 1, .debug = "slice=1") {
+    spawn_many(3, spin);
+    assert_eventually(loops_started() == 3);
+    for (int i = 0; i < 10; i++)
+        treadle_yield();
+    stop_and_join_all();
+}
