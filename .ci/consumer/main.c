@@ -22,11 +22,11 @@ static void send_numbers(void *numbers) {
     treadle_chan_close((treadle_chan *)numbers);
 }
 
-static int print_sum(void *numbers) {
+static int check_sum(void *numbers) {
     int sum = 0;
     for (int i; treadle_chan_recv((treadle_chan *)numbers, &i, TREADLE_FOREVER) == 0;)
         sum += i;
-    printf("sum %d\n", sum);
+    puts(sum == 4950 ? "ok" : "wrong sum");
     return fflush(stdout);
 }
 
@@ -36,5 +36,5 @@ int main(void) {
     int failed = !sink || !numbers;
     for (int i = 0; i <= treadle_procs(); i++)
         failed = failed || treadle_go(churn, sink);
-    _Exit(failed || treadle_go(send_numbers, numbers) || treadle_run(print_sum, numbers));
+    _Exit(failed || treadle_go(send_numbers, numbers) || treadle_run(check_sum, numbers));
 }
