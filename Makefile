@@ -6,8 +6,9 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 export CMAKE_GENERATOR ?= Ninja
 
-configure = cmake -S . -B $(BUILD) -DTREADLE_WERROR=ON -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS)
+configure = cmake -S . -B $(BUILD) -DTREADLE_WERROR=ON $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
+libraries_only = -DBUILD_TESTING=OFF -DTREADLE_EXAMPLES=OFF
 
 .PHONY: all demo test soak bench install deb clean
 
@@ -43,15 +44,17 @@ soak:
 bench:
 	bench/run
 
+# It builds in a folder of its own, so that sudo leaves no file of root's in the checkout.
 install:
 	@tools/install-packages build manual
-	$(configure)
-	$(compile) --target installed
-	cmake --install $(BUILD)
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
+	cmake -S . -B "$$folder" -DCMAKE_INSTALL_PREFIX='$(PREFIX)' $(libraries_only) $(CMAKE_FLAGS) && \
+	cmake --build "$$folder" -j $(JOBS) && \
+	cmake --install "$$folder"
 
 deb:
 	@tools/install-packages build manual deb
-	cmake -S . -B $(BUILD)/deb -DCMAKE_INSTALL_PREFIX=/usr -DBUILD_TESTING=OFF -DTREADLE_EXAMPLES=OFF
+	cmake -S . -B $(BUILD)/deb -DCMAKE_INSTALL_PREFIX=/usr $(libraries_only)
 	cmake --build $(BUILD)/deb -j $(JOBS) --target package
 
 clean:

@@ -17,9 +17,4 @@ install(FILES LICENSE CHANGELOG.md TYPE DOC)
 if(PROJECT_IS_TOP_LEVEL)
     include(cmake/Manual.cmake)
     include(cmake/Debian.cmake)
-
-    # All that `cmake --install` needs, without the tests and examples.
-    get_property(targets GLOBAL PROPERTY TREADLE_INSTALLED_TARGETS)
-    add_custom_target(installed)
-    add_dependencies(installed ${targets})
 endif()

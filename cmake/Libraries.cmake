@@ -46,7 +46,6 @@ function(_treadle_add_library name description requires)
 endfunction()
 
 function(_treadle_install_library name file_name description requires)
-    set_property(GLOBAL APPEND PROPERTY TREADLE_INSTALLED_TARGETS ${name} ${name}_static)
     install(TARGETS ${name} ${name}_static EXPORT ${name})
     install(EXPORT ${name} NAMESPACE treadle:: FILE ${file_name}-targets.cmake
         DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/treadle")

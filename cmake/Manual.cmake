@@ -27,5 +27,4 @@ add_custom_command(
     WORKING_DIRECTORY "${manual}"
     COMMENT "Making the manual pages")
 add_custom_target(manual ALL DEPENDS "${manual}/man3/treadle.3")
-set_property(GLOBAL APPEND PROPERTY TREADLE_INSTALLED_TARGETS manual)
 install(DIRECTORY "${manual}/man3" TYPE MAN)
