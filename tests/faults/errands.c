@@ -1,6 +1,7 @@
 #include "faults/errands.h"
 
 #include <stdatomic.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "support/test.h"
@@ -168,8 +169,51 @@ static int talk_over_loopback(void *unused) {
     return error;
 }
 
-int (*const errands[])(void *unused) = {
-    gather_a_crowd, need_more_threads, select_on_a_timer,
-    cancel_a_group, talk_in_pairs,     talk_over_loopback,
-    NULL,
+static int read_a_line_from_a_child(void *unused) {
+    (void)unused;
+    treadle_command command = {.argv = (const char *[]){"echo", "hello", NULL},
+                               .out = {.kind = TREADLE_STDIO_PIPE}};
+    treadle_process child;
+    int error = treadle_process_start(&child, &command);
+    if (error)
+        return error;
+    treadle_reader *reader = treadle_reader_new(child.out, 64);
+    char *line = NULL;
+    error = reader ? (int)treadle_reader_line(reader, &line, TREADLE_FOREVER) : -ENOMEM;
+    if (error >= 0) {
+        assert_string_equal(line, "hello");
+        error = treadle_process_wait(&child, &(treadle_exit){0}, TREADLE_FOREVER);
+    }
+    treadle_reader_free(reader);
+    assert_ok(treadle_process_close(&child));
+    return error;
+}
+
+static int hear_a_signal(void *unused) {
+    (void)unused;
+    treadle_chan *signals = treadle_chan_new(sizeof(int), 1);
+    int error = signals ? treadle_signal_subscribe(signals, SIGUSR1) : -ENOMEM;
+    if (!error) {
+        assert_ok(raise(SIGUSR1));
+        assert_ok(treadle_chan_recv(signals, NULL, TREADLE_FOREVER));
+        assert_ok(treadle_signal_unsubscribe(signals, SIGUSR1));
+    }
+    treadle_chan_release(signals);
+    return error;
+}
+
+static int (*const errands[])(void *unused) = {
+    gather_a_crowd, need_more_threads,  select_on_a_timer,        cancel_a_group,
+    talk_in_pairs,  talk_over_loopback, read_a_line_from_a_child, hear_a_signal,
 };
+
+int run_errands(int excusable) {
+    int failures = 0;
+    for (size_t i = 0; i < COUNT_OF(errands); i++) {
+        int result = treadle_run(errands[i], NULL);
+        if (result != 0 && result != -excusable)
+            fail_test("errand %zu gave %d (%s)", i, result, strerror(-result));
+        failures += result != 0;
+    }
+    return failures;
+}

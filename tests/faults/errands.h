@@ -2,8 +2,8 @@
 #ifndef TESTS_FAULTS_ERRANDS_H
 #define TESTS_FAULTS_ERRANDS_H
 
-/* Each returns 0 or its first error, checks that whatever was accepted got done, and cleans up. The
- * list ends with NULL. */
-extern int (*const errands[])(void *unused);
+/* Each checks that whatever was accepted got done, and cleans up. It may fail only with the errno
+ * value `excusable`. Returns how many did. */
+int run_errands(int excusable);
 
 #endif

@@ -138,6 +138,7 @@ static bool syscall_fails(long number) {
     case SYS_timer_create:
         return fails(CALL_TIMER);
     case SYS_openat:
+        return fails(CALL_OPEN) || fails(CALL_DESCRIPTOR);
     case SYS_pidfd_open:
         return fails(CALL_DESCRIPTOR);
     case SYS_connect:

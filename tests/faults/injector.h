@@ -15,7 +15,8 @@ enum call {
     CALL_TIMER,
     CALL_EPOLL_CTL,
     CALL_DESCRIPTOR, /* any that makes one */
-    CALL_SOCKET,     /* listen and connect */
+    CALL_OPEN,
+    CALL_SOCKET, /* listen and connect */
     CALL_ACCEPT,
 };
 

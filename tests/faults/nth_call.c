@@ -10,14 +10,6 @@
 
 enum { NEVER_STRUCK = 3 };
 
-static void run_errands(const struct fault *fault) {
-    for (int i = 0; errands[i]; i++) {
-        int result = treadle_run(errands[i], NULL);
-        if (result != 0 && !(fault && fault_has_struck() && result == -fault->error))
-            fail_test("errand %d gave %d (%s)", i, result, strerror(-result));
-    }
-}
-
 static void run_with_fault(void *arg) {
     const struct fault *fault = arg;
     alarm(PATIENCE / TREADLE_SEC);
@@ -26,9 +18,9 @@ static void run_with_fault(void *arg) {
     int64_t blocks = blocks_allocated();
 
     fault_arm(*fault);
-    run_errands(fault);
+    assert_true(run_errands(fault->error) == 0 || fault_has_struck());
     fault_disarm();
-    run_errands(NULL);
+    run_errands(0);
 
     assert_ok(treadle_shutdown(TREADLE_FOREVER));
     assert_result(bytes_mapped(), 0);

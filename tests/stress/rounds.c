@@ -1,7 +1,6 @@
 /* Plays rounds of scenes for STRESS_SECONDS. A round's seed decides its scenes and all that their
  * actors choose, but not the kernel's schedule. Seeds count up from STRESS_SEED. */
 #include <inttypes.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "stress/delays.h"
+#include "stress/gauges.h"
 #include "stress/scenes.h"
 #include "stress/watchdog.h"
 #include "support/faults.h"
@@ -27,21 +27,10 @@ struct run {
     int rounds;
 };
 
-static uint64_t number_from(const char *variable, uint64_t otherwise) {
-    const char *text = getenv(variable);
-    if (!text || !*text)
-        return otherwise;
-    char *end = NULL;
-    uint64_t number = strtoull(text, &end, 10);
-    if (*end || *text == '-')
-        fail_test("%s must be a whole number, not \"%s\"", variable, text);
-    return number;
-}
-
 static struct run begin_run(void) {
     struct run run = {.start = treadle_now()};
-    run.duration = (int64_t)number_from("STRESS_SECONDS", 2) * TREADLE_SEC;
-    run.seed = number_from("STRESS_SEED", (uint64_t)run.start);
+    run.duration = (int64_t)number_from_environment("STRESS_SECONDS", 2) * TREADLE_SEC;
+    run.seed = number_from_environment("STRESS_SEED", (uint64_t)run.start);
     watchdog_install();
     return run;
 }
@@ -87,18 +76,16 @@ struct holdings {
 };
 
 static struct holdings take_stock(void) {
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
-    return (struct holdings){count_threads(), count_descriptors(), resident_bytes()};
+    return (struct holdings){count_threads(), count_descriptors(), memory_in_use()};
 }
 
 /* The runtime keeps the most threads that it has needed, and the pages of a few that have ended. */
 static bool has_grown(struct holdings before) {
     struct holdings now = take_stock();
     int64_t new_threads = now.threads > before.threads ? now.threads - before.threads : 0;
+    int64_t spare = (int64_t)number_from_environment("STRESS_SPARE_MIB", 12) * MIB;
     return now.descriptors > before.descriptors ||
-           now.memory > before.memory + 12 * MIB + new_threads * MIB / 16;
+           now.memory > before.memory + spare + new_threads * MIB / 16;
 }
 
 static void report(const struct run *run) {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "stress/gauges.h"
 #include "support/test.h"
 
 enum { LONGEST_ROUND = 120 };
@@ -41,5 +42,5 @@ void watchdog_begin_round(uint64_t first_seed, uint64_t seed) {
              "stress: failed in round %" PRIu64 " of a runtime that began with STRESS_SEED=%" PRIu64
              "\n        (TREADLE_PROCS=%s TREADLE_DEBUG=%s)\n",
              seed - first_seed, first_seed, getenv("TREADLE_PROCS"), getenv("TREADLE_DEBUG"));
-    alarm(LONGEST_ROUND);
+    alarm((unsigned)number_from_environment("STRESS_PATIENCE", LONGEST_ROUND));
 }
