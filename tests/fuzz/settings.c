@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     require(putenv(assignment) == 0);
     if (is_accepted()) {
         check_ranges(&treadle__settings);
-        long long number = strtoll(getenv(names[chosen]), NULL, 10);
+        long long number = strtoll(assignment + strlen(names[chosen]) + 1, NULL, 10);
         require(chosen != 0 || treadle__settings.procs == number);
     } else {
         require(strstr(complaint, names[chosen]));

@@ -56,7 +56,8 @@ static void use_semaphore(struct dice *dice, struct locks *locks) {
     int permits = roll_size(dice, PERMITS);
     treadle_deadline deadline = any_deadline(dice);
     if (in_time(dice, treadle_semaphore_acquire(&locks->semaphore, permits, deadline), deadline)) {
-        assert_at_most(locks->permits_out += permits, PERMITS);
+        int others = atomic_fetch_add(&locks->permits_out, permits);
+        assert_at_most(others + permits, PERMITS);
         fidget(dice);
         locks->permits_out -= permits;
         treadle_semaphore_release(&locks->semaphore, permits);
