@@ -19,6 +19,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
+include(cmake/Debugging.cmake)
 include(cmake/Libraries.cmake)
 
 treadle_add_core()

@@ -13,6 +13,6 @@ add_compile_options(
     "$<$<BOOL:${TREADLE_WERROR}>:-Werror>")
 
 # What programs that use Treadle are built with. Stack probes keep a large frame from jumping over
-# a goroutine's guard.
-set(TREADLE_USER_COMPILE_OPTIONS -fstack-clash-protection -pthread)
+# a goroutine's guard. Frame pointers give `perf record -g` whole stacks.
+set(TREADLE_USER_COMPILE_OPTIONS -fstack-clash-protection -fno-omit-frame-pointer -pthread)
 set(TREADLE_USER_LINK_OPTIONS -pthread)

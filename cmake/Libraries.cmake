@@ -11,8 +11,7 @@ function(_treadle_add_library name description requires)
         C_VISIBILITY_PRESET hidden)
     target_include_directories(${name}_objects PRIVATE
         "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
-    set(options ${TREADLE_USER_COMPILE_OPTIONS}
-        -fno-omit-frame-pointer -momit-leaf-frame-pointer -fno-plt
+    set(options ${TREADLE_USER_COMPILE_OPTIONS} -momit-leaf-frame-pointer -fno-plt
         $<$<CONFIG:>:-O2>) # An embedding project may have chosen no build type.
     target_compile_options(${name}_objects PRIVATE "$<$<COMPILE_LANGUAGE:C>:${options}>")
 
@@ -58,6 +57,9 @@ function(_treadle_install_library name file_name description requires)
     list(JOIN TREADLE_USER_COMPILE_OPTIONS " " cflags)
     list(JOIN TREADLE_USER_LINK_OPTIONS " " libs)
     list(JOIN requires " " requires)
+    if(name STREQUAL "treadle")
+        list(JOIN TREADLE_BACKTRACE_LIBRARIES " " static_libs)
+    endif()
     if(NOT CMAKE_INSTALL_PREFIX STREQUAL "/usr" AND NOT CMAKE_SKIP_INSTALL_RPATH)
         # Programs then start with no ldconfig and no LD_LIBRARY_PATH.
         string(APPEND libs " -Wl,-rpath,\${libdir}")
@@ -71,6 +73,16 @@ endfunction()
 # Makes the core. The folders of src/ add their files with target_sources(treadle_objects ...).
 function(treadle_add_core)
     _treadle_add_library(treadle "${PROJECT_DESCRIPTION}" "")
+
+    if(TREADLE_UNDER_TSAN) # See src/os/sanitizer.h.
+        target_compile_options(treadle_objects PRIVATE -fno-sanitize=thread)
+    endif()
+
+    # The shared library carries its own copies, and so needs only libc.
+    target_link_options(treadle PRIVATE -static-libgcc)
+    foreach(library treadle treadle_static)
+        target_link_libraries(${library} PRIVATE ${TREADLE_BACKTRACE_LIBRARIES})
+    endforeach()
 endfunction()
 
 # treadle_add_addon(NAME DESCRIPTION text REQUIRES modules... PACKAGE debian-name SOURCES files...)

@@ -8,8 +8,11 @@
 #include <treadle/base.h>
 #include <treadle/buffer.h>
 #include <treadle/chan.h>
+#include <treadle/collector.h>
+#include <treadle/explore.h>
 #include <treadle/goroutine.h>
 #include <treadle/group.h>
+#include <treadle/inspect.h>
 #include <treadle/io.h>
 #include <treadle/local.h>
 #include <treadle/net.h>

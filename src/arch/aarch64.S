@@ -31,6 +31,11 @@
     .cfi_restore \second
 .endm
 
+.macro describe first, second, offset
+    .cfi_rel_offset \first, \offset
+    .cfi_rel_offset \second, \offset + 8
+.endm
+
 .macro each_pair action
     \action x29, x30, 0
     \action x19, x20, 16
@@ -67,6 +72,40 @@ function treadle__context_switch
     mov x0, x2
     ret
 end treadle__context_switch
+
+function treadle__context_expose
+    sub sp, sp, #FRAME
+    .cfi_adjust_cfa_offset FRAME
+    each_pair save
+    mov x19, x0
+    mov x10, sp
+    stlr x10, [x19]
+    mov x0, x2
+    blr x1
+    stlr xzr, [x19]
+    each_pair restore
+    add sp, sp, #FRAME
+    .cfi_adjust_cfa_offset -FRAME
+    ret
+end treadle__context_expose
+
+function treadle__context_impersonate
+    sub sp, sp, #16
+    .cfi_adjust_cfa_offset 16
+    save x19, x30, 0
+    mov x19, x0
+    .cfi_remember_state
+    .cfi_def_cfa x19, FRAME
+    each_pair describe
+    mov x0, x2
+    blr x1
+    nop /* the rules must still hold at the return address */
+    .cfi_restore_state
+    restore x19, x30, 0
+    add sp, sp, #16
+    .cfi_adjust_cfa_offset -16
+    ret
+end treadle__context_impersonate
 
 function treadle__context_make
     sub x0, x0, #FRAME

@@ -5,7 +5,10 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-enum { CACHE_LINE = 64 };
+enum {
+    CACHE_LINE = 64,
+    RED_ZONE = 128, /* bytes below the stack pointer that code may be using */
+};
 
 /* A context is the stack pointer of suspended code. Its callee-saved registers and floating-point
  * modes lie from that address upwards. */
@@ -16,6 +19,12 @@ void *treadle__context_make(void *top, void (*entry)(void *value));
 /* Suspends the caller and resumes `to`, whose own switch returns `value`. The store to `*saved` is
  * a release, made after the last use of the caller's stack, so another thread may resume it. */
 void *treadle__context_switch(void *_Atomic *saved, void *to, void *value);
+
+/* Calls fn(arg). Meanwhile `*exposed` is the caller's context, to read but never to resume. */
+void treadle__context_expose(void *_Atomic *exposed, void (*fn)(void *), void *arg);
+
+/* Calls fn(arg) on the caller's stack, but to an unwinder the context seems to have called it. */
+void treadle__context_impersonate(void *context, void (*fn)(void *), void *arg);
 
 /* Sets the floating-point modes that a new context starts with. */
 void treadle__context_reset_modes(void);

@@ -9,6 +9,9 @@
 #define END(name) .cfi_endproc; .size name, . - name
 #define SAVE(reg) pushq %reg; .cfi_adjust_cfa_offset 8; .cfi_rel_offset %reg, 0
 #define RESTORE(reg) popq %reg; .cfi_adjust_cfa_offset -8; .cfi_restore %reg
+#define PUSH_CONTEXT \
+    SAVE(rbp); SAVE(rbx); SAVE(r12); SAVE(r13); SAVE(r14); SAVE(r15); \
+    subq $8, %rsp; .cfi_adjust_cfa_offset 8
 
     .section .rodata
     .p2align 3
@@ -18,14 +21,7 @@ default_modes:
 
     .text
 FUNCTION(treadle__context_switch)
-    SAVE(rbp)
-    SAVE(rbx)
-    SAVE(r12)
-    SAVE(r13)
-    SAVE(r14)
-    SAVE(r15)
-    subq $8, %rsp
-    .cfi_adjust_cfa_offset 8
+    PUSH_CONTEXT
     stmxcsr (%rsp)
     fnstcw 4(%rsp)
 
@@ -47,6 +43,38 @@ FUNCTION(treadle__context_switch)
     movq %rdx, %rax
     ret
 END(treadle__context_switch)
+
+FUNCTION(treadle__context_expose)
+    PUSH_CONTEXT
+    movq %rsp, (%rdi)
+    movq %rdi, (%rsp)
+    movq %rdx, %rdi
+    call *%rsi
+    movq (%rsp), %rdi
+    movq $0, (%rdi)
+    addq $56, %rsp
+    .cfi_adjust_cfa_offset -56
+    ret
+END(treadle__context_expose)
+
+FUNCTION(treadle__context_impersonate)
+    SAVE(rbx)
+    movq %rdi, %rbx
+    .cfi_remember_state
+    .cfi_def_cfa %rbx, 64
+    .cfi_offset %r15, -56
+    .cfi_offset %r14, -48
+    .cfi_offset %r13, -40
+    .cfi_offset %r12, -32
+    .cfi_offset %rbx, -24
+    .cfi_offset %rbp, -16
+    movq %rdx, %rdi
+    call *%rsi
+    nop /* the rules must still hold at the return address */
+    .cfi_restore_state
+    RESTORE(rbx)
+    ret
+END(treadle__context_impersonate)
 
 FUNCTION(treadle__context_make)
     leaq -64(%rdi), %rax

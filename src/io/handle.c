@@ -224,14 +224,12 @@ static void leave_poller(struct handle *handle) {
 }
 
 /* Whatever the result, the latch is held again afterwards. */
-ALWAYS_INLINE int wait_in(struct access *access, struct list *queue, const char *what,
-                          treadle_deadline deadline) {
+ALWAYS_INLINE int wait_in(struct access *access, struct list *queue, struct wait_terms terms) {
     struct successor successor;
     struct waiter waiter;
     successor.waiter = NULL;
     waiter.data = &successor;
-    int result = treadle__wait_in(&access->m, &access->handle->latch, queue, &waiter,
-                                  (struct wait_terms){what, deadline.ns, 0});
+    int result = treadle__wait_in(&access->m, &access->handle->latch, queue, &waiter, terms);
     prefetch_for(&successor);
     return lock(access) ? result : -EBADF;
 }
@@ -247,8 +245,9 @@ ALWAYS_INLINE int await_readiness(struct access *access, enum side side,
         uint32_t events = events_of(handle, side);
         error = unlikely(events & ~handle->polled_events) ? poll_for(handle, events) : 0;
         if (!error) {
+            const char *what = side == SIDE_READ ? "IO wait (read)" : "IO wait (write)";
             error = wait_in(access, &handle->awaiting_readiness[side],
-                            side == SIDE_READ ? "IO wait (read)" : "IO wait (write)", deadline);
+                            (struct wait_terms){what, deadline.ns, WAIT_FOR_OUTSIDE});
         }
     }
     return error;
@@ -260,8 +259,8 @@ ALWAYS_INLINE int take_turn(struct access *access, enum side side, treadle_deadl
         handle->turn_taken[side] = true;
         return 0;
     }
-    return wait_in(access, &handle->awaiting_turn[side],
-                   side == SIDE_READ ? "another read" : "another write", deadline);
+    const char *what = side == SIDE_READ ? "another read" : "another write";
+    return wait_in(access, &handle->awaiting_turn[side], (struct wait_terms){what, deadline.ns, 0});
 }
 
 ALWAYS_INLINE void pass_turn(struct access *access, enum side side) {
@@ -273,6 +272,10 @@ ALWAYS_INLINE bool is_short(const struct call *call, ssize_t result) {
     return result > 0 && (size_t)result < call->size;
 }
 
+/* For ThreadSanitizer. Which descriptors are connected is not known, so, as in Go, a write comes
+ * before every later read. */
+static char all_transfers;
+
 /* Returns what the system call did even if a close came meanwhile: its bytes have moved. */
 ALWAYS_INLINE ssize_t attempt_once(struct access *access, const struct call *call,
                                    attempt_fn *attempt, void *arg) {
@@ -280,10 +283,16 @@ ALWAYS_INLINE ssize_t attempt_once(struct access *access, const struct call *cal
     handle->ready[call->side] = false;
     add_unshared(&handle->attempts, 1);
     unlock(access);
+    if (call->side == SIDE_WRITE) {
+        race_release(&all_transfers);
+    }
     ssize_t result;
     do {
         result = attempt(&handle->resource, arg);
     } while (unlikely(result == -EINTR));
+    if (call->side == SIDE_READ && result >= 0) {
+        race_acquire(&all_transfers);
+    }
     bool is_open = lock(access);
     add_unshared(&handle->attempts, -1);
     if (result == -EAGAIN) {
@@ -374,6 +383,7 @@ void treadle__handle_distrust_short_reads(treadle_io io) {
 }
 
 static void lend(struct borrowing *borrowing, struct handle *handle, enum side side) {
+    race_acquire(handle);
     handle->borrowers++;
     *borrowing = (struct borrowing){handle, side, handle->resource};
 }
@@ -419,6 +429,10 @@ int treadle__handle_give_back(const struct borrowing *borrowing) {
         pass_turn(&access, borrowing->side);
     }
     bool is_last = --handle->borrowers == 0 && handle->id == 0;
+    race_release(handle);
+    if (is_last) {
+        race_acquire(handle);
+    }
     unlock(&access);
     if (is_last) {
         treadle__table_put(handle);
@@ -437,6 +451,7 @@ int treadle_close(treadle_io io) {
     struct handle *handle = access.handle;
     struct borrowing borrowing;
     lend(&borrowing, handle, NO_SIDE);
+    race_release(&all_transfers);
     handle->id = 0;
     leave_poller(handle);
     for (int side = SIDE_READ; side <= SIDE_WRITE; side++) {

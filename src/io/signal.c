@@ -8,6 +8,7 @@
 #include "os/signal.h"
 #include "sched/loan.h"
 #include "sched/runtime.h"
+#include "sched/sleepers.h"
 #include "sync/chan.h"
 
 enum { SIGNALS = 65, LAST_STANDARD_SIGNAL = 31 };
@@ -60,6 +61,7 @@ static int open_event(void) {
     int error = fd < 0 ? fd : treadle__poll_without_handle(fd, deliver);
     if (!error) {
         atomic_store(&event, fd);
+        treadle__expect_signals(true);
     } else if (fd >= 0) {
         treadle__os_close(fd);
     }
@@ -69,6 +71,7 @@ static int open_event(void) {
 static void close_event(void) {
     int fd = atomic_exchange(&event, -1);
     treadle__poller_remove(fd);
+    treadle__expect_signals(false);
     /* A handler that began earlier must not write to a number that has been reused. */
     for (unsigned pauses = 0; atomic_load(&handlers_running);) {
         treadle__back_off(&pauses);

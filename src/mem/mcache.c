@@ -5,12 +5,13 @@
 #include "os/list.h"
 #include "os/lock.h"
 #include "os/memory.h"
+#include "os/sanitizer.h"
 
 enum {
     SPAN_SIZE = 256 * 1024, /* and its alignment, so that an object's address leads to its span */
     BITMAP_WORDS = (SPAN_SIZE >> SMALLEST_OBJECT_LOG2) / 64,
     BATCH = MAGAZINE_SIZE / 2,
-    LARGEST_OBJECT = 1 << (SMALLEST_OBJECT_LOG2 + OBJECT_CLASSES - 2),
+    LARGEST_OBJECT = 1 << (SMALLEST_OBJECT_LOG2 + OBJECT_CLASSES - SMALLEST_CLASS - 1),
 };
 
 /* It fills the span's first slots. A bitmap hands objects out in address order, without touching
@@ -19,13 +20,14 @@ struct span {
     struct link among_all;
     struct link among_available; /* in `partial` or `empty`, unless it is full */
     unsigned used;
+    unsigned slots_ever_used; /* none after them has been */
     unsigned first_free_word; /* none is free before it */
     uint64_t free[BITMAP_WORDS];
 };
 
 struct pool {
     alignas(CACHE_LINE) struct spinlock lock;
-    struct list all, partial, empty;
+    struct list partial, empty;
     size_t empty_count;
     size_t unused; /* the lowest `empty_count` since the last marking */
     size_t due;    /* how many the sweep may release */
@@ -33,13 +35,29 @@ struct pool {
 
 static struct pool pools[OBJECT_CLASSES];
 
+static struct {
+    struct spinlock lock;
+    struct list spans[OBJECT_CLASSES];
+} listing;
+
+void treadle__listing_begin(void) {
+    spinlock_acquire(&listing.lock, RANK_LISTING);
+}
+
+void treadle__listing_end(void) {
+    spinlock_release(&listing.lock, RANK_LISTING);
+}
+
 static unsigned size_log2(unsigned object_class) {
-    return object_class == RECORD_CLASS ? ceil_log2(RECORD_SIZE)
-                                        : SMALLEST_OBJECT_LOG2 + object_class - 1;
+    if (object_class < SMALLEST_CLASS) {
+        return object_class == RECORD_CLASS ? ceil_log2(RECORD_SIZE) : SMALLEST_OBJECT_LOG2;
+    }
+    return SMALLEST_OBJECT_LOG2 + object_class - SMALLEST_CLASS;
 }
 
 static unsigned class_of(size_t size) {
-    return size <= 1U << SMALLEST_OBJECT_LOG2 ? 1 : ceil_log2(size) - SMALLEST_OBJECT_LOG2 + 1;
+    return SMALLEST_CLASS +
+           (size <= 1U << SMALLEST_OBJECT_LOG2 ? 0 : ceil_log2(size) - SMALLEST_OBJECT_LOG2);
 }
 
 static size_t first_offset(unsigned shift) {
@@ -53,13 +71,26 @@ static void mark_free(struct span *span, size_t slot) {
     }
 }
 
-static struct span *span_new(unsigned shift) {
+static struct span *span_new(unsigned object_class) {
     struct span *span = treadle__os_map_aligned(SPAN_SIZE);
-    for (size_t slot = first_offset(shift) >> shift; span && slot < (size_t)SPAN_SIZE >> shift;
-         slot++) {
+    if (!span) {
+        return NULL;
+    }
+    unsigned shift = size_log2(object_class);
+    for (size_t slot = first_offset(shift) >> shift; slot < (size_t)SPAN_SIZE >> shift; slot++) {
         mark_free(span, slot);
     }
+    treadle__listing_begin();
+    list_push_back(&listing.spans[object_class], &span->among_all);
+    treadle__listing_end();
     return span;
+}
+
+static void span_free(unsigned object_class, struct span *span) {
+    treadle__listing_begin();
+    list_remove(&listing.spans[object_class], &span->among_all);
+    treadle__listing_end();
+    treadle__os_unmap(span, SPAN_SIZE);
 }
 
 static struct span *pop_empty(struct pool *pool) {
@@ -74,19 +105,19 @@ static struct span *pop_empty(struct pool *pool) {
 }
 
 /* Drops the pool's lock if it has to map a span. */
-static struct span *find_partial(struct pool *pool, unsigned shift) {
+static struct span *find_partial(unsigned object_class) {
+    struct pool *pool = &pools[object_class];
     if (!list_is_empty(&pool->partial)) {
         return container_of(list_first(&pool->partial), struct span, among_available);
     }
     struct span *span = pop_empty(pool);
     if (!span) {
         spinlock_release(&pool->lock, RANK_SPANS);
-        span = span_new(shift);
+        span = span_new(object_class);
         spinlock_acquire(&pool->lock, RANK_SPANS);
         if (!span) {
             return NULL;
         }
-        list_push_back(&pool->all, &span->among_all);
     }
     list_push_front(&pool->partial, &span->among_available);
     return span;
@@ -97,7 +128,7 @@ static unsigned take_objects(unsigned object_class, void **objects, unsigned wan
     unsigned shift = size_log2(object_class);
     unsigned taken = 0;
     spinlock_acquire(&pool->lock, RANK_SPANS);
-    struct span *span = find_partial(pool, shift);
+    struct span *span = find_partial(object_class);
     if (span) {
         unsigned capacity = (unsigned)((SPAN_SIZE - first_offset(shift)) >> shift);
         for (; taken < wanted && span->used < capacity; span->used++) {
@@ -107,6 +138,7 @@ static unsigned take_objects(unsigned object_class, void **objects, unsigned wan
             uint64_t *word = &span->free[span->first_free_word];
             size_t slot = (size_t)span->first_free_word * 64 + (size_t)__builtin_ctzll(*word);
             *word &= *word - 1;
+            span->slots_ever_used = (unsigned)max_i64(span->slots_ever_used, (int64_t)slot + 1);
             objects[taken++] = (char *)span + (slot << shift);
         }
         if (span->used == capacity) {
@@ -160,12 +192,17 @@ void treadle__mcache_overflow(struct mcache *cache, unsigned object_class, void 
     magazine->objects[magazine->count++] = object;
 }
 
+/* Only a new mapping makes ThreadSanitizer forget who used the memory. */
+static bool is_mapped_alone(size_t size) {
+    return size > LARGEST_OBJECT || UNDER_TSAN;
+}
+
 void *treadle__alloc(struct mcache *cache, size_t size) {
-    return size > LARGEST_OBJECT ? treadle__os_map(size) : mcache_take(cache, class_of(size));
+    return is_mapped_alone(size) ? treadle__os_map(size) : mcache_take(cache, class_of(size));
 }
 
 void treadle__free(struct mcache *cache, void *object, size_t size) {
-    if (size > LARGEST_OBJECT) {
+    if (is_mapped_alone(size)) {
         treadle__os_unmap(object, size);
     } else {
         mcache_give(cache, class_of(size), object);
@@ -182,17 +219,20 @@ void treadle__mcache_flush(struct mcache *cache) {
     }
 }
 
-void treadle__for_each_record(void (*visit)(void *record, void *arg), void *arg) {
-    struct pool *pool = &pools[RECORD_CLASS];
-    spinlock_acquire(&pool->lock, RANK_SPANS);
-    for (struct link *link = list_first(&pool->all); link; link = list_next(&pool->all, link)) {
+bool treadle__find_object(unsigned object_class, bool (*visit)(void *object, void *arg),
+                          void *arg) {
+    const struct list *all = &listing.spans[object_class];
+    unsigned shift = size_log2(object_class);
+    for (struct link *link = list_first(all); link; link = list_next(all, link)) {
         struct span *span = container_of(link, struct span, among_all);
-        for (size_t offset = first_offset(size_log2(RECORD_CLASS));
-             span->used > 0 && offset < SPAN_SIZE; offset += RECORD_SIZE) {
-            visit((char *)span + offset, arg);
+        size_t end = peek(&span->used) > 0 ? (size_t)peek(&span->slots_ever_used) << shift : 0;
+        for (size_t offset = first_offset(shift); offset < end; offset += (size_t)1 << shift) {
+            if (visit((char *)span + offset, arg)) {
+                return true;
+            }
         }
     }
-    spinlock_release(&pool->lock, RANK_SPANS);
+    return false;
 }
 
 bool treadle__spans_mark_unused(void) {
@@ -214,11 +254,10 @@ bool treadle__spans_release_one(void) {
         if (pool->due > 0) {
             pool->due--;
             span = pop_empty(pool);
-            list_remove(&pool->all, &span->among_all);
         }
         spinlock_release(&pool->lock, RANK_SPANS);
         if (span) {
-            treadle__os_unmap(span, SPAN_SIZE);
+            span_free((unsigned)(pool - pools), span);
             return true;
         }
     }
@@ -226,10 +265,10 @@ bool treadle__spans_release_one(void) {
 }
 
 void treadle__spans_release_all(void) {
-    for (struct pool *pool = pools; pool < pools + OBJECT_CLASSES; pool++) {
-        for (struct link *link; (link = list_pop_front(&pool->all));) {
-            treadle__os_unmap(container_of(link, struct span, among_all), SPAN_SIZE);
+    for (unsigned object_class = 0; object_class < OBJECT_CLASSES; object_class++) {
+        for (struct link *link; (link = list_first(&listing.spans[object_class]));) {
+            span_free(object_class, container_of(link, struct span, among_all));
         }
-        memset(pool, 0, sizeof *pool);
     }
+    memset(pools, 0, sizeof pools);
 }

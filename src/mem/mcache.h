@@ -8,14 +8,15 @@
 #include "os/base.h"
 
 enum {
-    /* Goroutine records have spans of their own, so that they can be listed. Freeing an object
-     * does not write to it, and one that was never used is zero. */
-    RECORD_CLASS = 0,
+    /* These have spans of their own, so that they can be listed. Freeing an object does not write
+     * to it, and one that was never used is zero. */
+    RECORD_CLASS = 0, /* goroutines */
     RECORD_SIZE = 128,
+    CALL_CLASS = 1, /* calls that a timer will make, of the smallest size */
 
-    SMALLEST_CLASS = 1, /* each further class is twice as big */
+    SMALLEST_CLASS = 2, /* each further class is twice as big */
     SMALLEST_OBJECT_LOG2 = 6,
-    OBJECT_CLASSES = 10,
+    OBJECT_CLASSES = 11,
     MAGAZINE_SIZE = 64,
 };
 
@@ -54,9 +55,13 @@ void treadle__free(struct mcache *cache, void *object, size_t size);
 
 void treadle__mcache_flush(struct mcache *cache);
 
-/* Visits every goroutine record, in use or not. No span comes or goes meanwhile, so `visit` must
- * not allocate records. */
-void treadle__for_each_record(void (*visit)(void *record, void *arg), void *arg);
+/* No span comes or goes during a listing, so its maker must not allocate. */
+void treadle__listing_begin(void);
+void treadle__listing_end(void);
+
+/* During a listing: visits each object, in use or not, until `visit` returns true. Returns whether
+ * it did. */
+bool treadle__find_object(unsigned object_class, bool (*visit)(void *object, void *arg), void *arg);
 
 /* The sweep: marks the spans that are empty now, to go if they stay so until the next marking.
  * Returns whether there are any. */

@@ -6,6 +6,7 @@
 #include "mem/mcache.h"
 #include "os/lock.h"
 #include "os/memory.h"
+#include "os/sanitizer.h"
 
 enum {
     MOST_SLOTS = 64,
@@ -169,16 +170,21 @@ static struct slab *pop_cold(struct pool *pool, unsigned *slot) {
     return slab;
 }
 
+static struct stack *header_of(unsigned stack_class, const struct slab *slab, unsigned slot) {
+    char *end = slab->start + (slot + 1) * slot_size(stack_class);
+    return (struct stack *)(void *)(end - (size_t)(slot % COLOURS) * COLOUR_STEP) - 1;
+}
+
 static struct stack *warm_up(unsigned stack_class, struct slab *slab, unsigned slot) {
     char *start = slab->start + slot * slot_size(stack_class);
-    char *top = start + slot_size(stack_class) - (size_t)(slot % COLOURS) * COLOUR_STEP;
-    struct stack *stack = (struct stack *)(void *)top - 1;
+    struct stack *stack = header_of(stack_class, slab, slot);
     /* This write must precede any mprotect: the pieces of a mapping that is split before it is
      * first touched never merge again. */
     *stack = (struct stack){.context = stack,
                             .stack_class = (uint8_t)stack_class,
                             .slab = slab,
                             .bottom = start + GUARD_SIZE};
+    stack->valgrind_id = treadle__valgrind_add_stack(stack->bottom, stack);
     uint64_t bit = UINT64_C(1) << slot;
     if (treadle__guard_adopt(stack, load_relaxed(&slab->with_region) & bit)) {
         atomic_fetch_or(&slab->with_region, bit);
@@ -223,10 +229,53 @@ void treadle__stack_give(struct stack_cache *cache, struct stack *stack) {
     give_warm(stack->stack_class, &stack, 1);
 }
 
+void treadle__stack_remap(struct stack *stack) {
+    treadle__guard_abandon(stack); /* which takes it out of any list */
+    struct stack header = *stack;
+    treadle__os_remap(header.bottom, slot_size(header.stack_class) - GUARD_SIZE);
+    *stack = header;
+    size_t slot = (size_t)(header.bottom - header.slab->start) / slot_size(header.stack_class);
+    store_relaxed(&stack->may_lack_guard, !(load_relaxed(&header.slab->with_region) >> slot & 1U));
+}
+
 void treadle__stack_cache_flush(struct stack_cache *cache) {
     give_warm(DEFAULT_STACK_CLASS, cache->stacks, cache->count);
     unreserve_slots(DEFAULT_STACK_CLASS, cache->capacity + cache->spare_reservations);
     cache->count = cache->capacity = cache->spare_reservations = 0;
+}
+
+static void survey_class(struct stack_survey *survey, unsigned stack_class) {
+    struct pool *pool = &pools[stack_class];
+    spinlock_acquire(&pool->lock, RANK_STACKS);
+    survey->reserved += pool->slots * slot_size(stack_class);
+    for (struct link *link = list_first(&pool->all); link && survey->count < survey->capacity;
+         link = list_next(&pool->all, link)) {
+        const struct slab *slab = container_of(link, struct slab, among_all);
+        if (slab->cold != all_slots(stack_class)) {
+            survey->slabs[survey->count++] = (struct surveyed_slab){slab->start, stack_class};
+        }
+    }
+    spinlock_release(&pool->lock, RANK_STACKS);
+}
+
+bool treadle__stacks_survey(struct stack_survey *survey) {
+    *survey = (struct stack_survey){.capacity = 1};
+    for (unsigned stack_class = 0; stack_class < STACK_CLASSES; stack_class++) {
+        survey->capacity += 2 * peek(&pools[stack_class].slots) / slots_per_slab(stack_class);
+    }
+    survey->slabs = treadle__os_map(survey->capacity * sizeof *survey->slabs);
+    for (unsigned stack_class = 0; survey->slabs && stack_class < STACK_CLASSES; stack_class++) {
+        survey_class(survey, stack_class);
+    }
+    return survey->slabs;
+}
+
+void treadle__stacks_measure(struct stack_survey *survey) {
+    for (size_t i = 0; i < survey->count; i++) {
+        unsigned stack_class = survey->slabs[i].stack_class;
+        survey->resident += treadle__os_resident(survey->slabs[i].start, slab_size(stack_class));
+    }
+    treadle__os_unmap(survey->slabs, survey->capacity * sizeof *survey->slabs);
 }
 
 static bool has_surplus_slab(unsigned stack_class, size_t slots_to_keep) {
@@ -254,6 +303,7 @@ static void cool_down(struct stack *stack) {
     unsigned stack_class = stack->stack_class;
     struct slab *slab = stack->slab;
     char *bottom = stack->bottom;
+    treadle__valgrind_remove_stack(stack->valgrind_id);
     treadle__guard_abandon(stack);
     treadle__os_discard(bottom, slot_size(stack_class) - GUARD_SIZE);
 
@@ -304,11 +354,21 @@ bool treadle__stacks_release_one(void) {
     return false;
 }
 
+static void forget_stacks(unsigned stack_class, const struct slab *slab) {
+    for (unsigned slot = 0; treadle__is_under_valgrind() && slot < slots_per_slab(stack_class);
+         slot++) {
+        if (!(slab->cold >> slot & 1U)) {
+            treadle__valgrind_remove_stack(header_of(stack_class, slab, slot)->valgrind_id);
+        }
+    }
+}
+
 void treadle__stacks_release_all(void) {
     for (unsigned stack_class = 0; stack_class < STACK_CLASSES; stack_class++) {
         struct pool *pool = &pools[stack_class];
         for (struct link *link; (link = list_pop_front(&pool->all));) {
             struct slab *slab = container_of(link, struct slab, among_all);
+            forget_stacks(stack_class, slab);
             treadle__os_unmap(slab->start, slab_size(stack_class));
             treadle__free(NULL, slab, sizeof *slab);
         }

@@ -27,10 +27,12 @@ struct stack {
     atomic_bool may_lack_guard; /* see guard.c */
     bool guarded;               /* under the guards' lock */
     uint8_t stack_class;
+    unsigned valgrind_id;
     struct link among_guarded;
     struct stack *next_warm;
     struct slab *slab;
     char *bottom; /* the lowest usable byte; the guard ends here */
+    void *fiber;  /* ThreadSanitizer's */
 };
 
 /* One P's share of the default class. */
@@ -87,7 +89,23 @@ ALWAYS_INLINE bool stack_give_cached(struct stack_cache *cache, struct stack *st
     return true;
 }
 
+/* Replaces its pages with a new mapping. Nothing runs on it. */
+void treadle__stack_remap(struct stack *stack);
+
 void treadle__stack_cache_flush(struct stack_cache *cache);
+
+/* Measuring takes a system call for each slab, so only the survey is made inside the runtime. */
+struct stack_survey {
+    size_t count, capacity;
+    struct surveyed_slab {
+        char *start;
+        unsigned stack_class;
+    } * slabs;
+    size_t reserved, resident; /* bytes */
+};
+
+bool treadle__stacks_survey(struct stack_survey *survey); /* false if there is no memory */
+void treadle__stacks_measure(struct stack_survey *survey);
 
 /* The sweep: marks the stacks that are warm now, to go if they stay so until the next marking.
  * Returns whether anything is left to release, now or then. */

@@ -31,6 +31,9 @@
 /* For a variable that others read, but only one thread at a time writes. */
 #define add_unshared(object, amount) store_relaxed(object, load_relaxed(object) + (amount))
 
+/* For inspection: reads a variable that is not atomic, and that its owner may be writing. */
+#define peek(object) __atomic_load_n(object, __ATOMIC_RELAXED)
+
 #define full_fence() atomic_thread_fence(memory_order_seq_cst)
 
 /* The cheap side of a pair of fences. The other side is treadle__os_fence_all_threads(). */
@@ -42,6 +45,14 @@ static inline int64_t min_i64(int64_t a, int64_t b) {
 
 static inline int64_t max_i64(int64_t a, int64_t b) {
     return a > b ? a : b;
+}
+
+struct range {
+    char *from, *to;
+};
+
+static inline bool range_has(struct range range, uintptr_t address) {
+    return address >= (uintptr_t)range.from && address < (uintptr_t)range.to;
 }
 
 /* `alignment` is a power of two. */

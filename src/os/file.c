@@ -1,6 +1,7 @@
 #include "os/file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -18,6 +19,37 @@ static long read_some(int fd, char *buffer, size_t size) {
 
 void treadle__os_close(int fd) {
     (void)OS_CALL(syscall(SYS_close, fd));
+}
+
+int treadle__os_open_exclusively(const char *path) {
+    int fd =
+        (int)OS_CALL(syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    /* Unlike flock's, this lock does not pass to a child of fork. */
+    struct flock whole = {.l_type = F_WRLCK};
+    long locked = fd < 0 ? 0 : OS_CALL(fcntl(fd, F_SETLK, &whole));
+    if (locked == -EAGAIN || locked == -EACCES) {
+        treadle__os_close(fd);
+        return -EBUSY;
+    }
+    return fd;
+}
+
+bool treadle__os_cut_at(int fd, int64_t offset) {
+    return OS_CALL(lseek(fd, 0, SEEK_END)) >= offset && OS_CALL(ftruncate(fd, offset)) == 0 &&
+           OS_CALL(lseek(fd, offset, SEEK_SET)) == offset;
+}
+
+int treadle__os_write_all(int fd, const char *text, size_t size) {
+    for (size_t done = 0; done < size;) {
+        long written = OS_CALL(syscall(SYS_write, fd, text + done, size - done));
+        if (written == -EAGAIN) {
+            (void)OS_CALL(poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1));
+        } else if (written < 0 && written != -EINTR) {
+            return (int)written;
+        }
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return 0;
 }
 
 long treadle__os_read_text(const char *path, char *text, size_t size) {

@@ -13,10 +13,12 @@ enum lock_rank {
     RANK_GROUP,  /* objects that reach into channels, such as groups */
     RANK_OBJECT, /* a channel, a mutex or any other thing to wait on */
     LATCH_RANKS, /* the ranks above are those of latches */
-    RANK_SCHED = LATCH_RANKS,
+    RANK_SLEEPERS = LATCH_RANKS,
+    RANK_SCHED,
     RANK_STACKS,
     RANK_GUARDS,
     RANK_SPANS,
+    RANK_LISTING,
     RANK_LEAF, /* nothing is taken under it */
 };
 

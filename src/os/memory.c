@@ -57,6 +57,11 @@ void *treadle__os_map_stacks(size_t size) {
     return start;
 }
 
+void treadle__os_remap(void *start, size_t size) {
+    (void)OS_CALL(mmap(start, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_FIXED, -1, 0));
+}
+
 void treadle__os_unmap(void *start, size_t size) {
     /* Splitting a mapping fails at the limit on their number. The pages can go all the same. */
     if (OS_CALL(munmap(start, size)) != 0) {
@@ -100,6 +105,22 @@ int treadle__os_forbid_access(void *start, size_t size) {
 
 int treadle__os_allow_access(void *start, size_t size) {
     return (int)OS_CALL(mprotect(start, size, PROT_READ | PROT_WRITE));
+}
+
+size_t treadle__os_resident(void *start, size_t size) {
+    unsigned char states[1024];
+    size_t page = treadle__os_page_size();
+    size_t resident = 0;
+    for (size_t done = 0; done < size; done += sizeof states * page) {
+        size_t pages = (size_t)min_i64((int64_t)((size - done) / page), sizeof states);
+        if (OS_CALL(mincore((char *)start + done, pages * page, states)) != 0) {
+            break;
+        }
+        for (size_t i = 0; i < pages; i++) {
+            resident += (states[i] & 1U) * page;
+        }
+    }
+    return resident;
 }
 
 long treadle__os_mapping_limit(void) {

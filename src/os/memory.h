@@ -13,6 +13,8 @@ void *treadle__os_map_stacks(size_t size);  /* committed page by page, even unde
 
 void treadle__os_unmap(void *start, size_t size);
 
+void treadle__os_remap(void *start, size_t size); /* part of a mapping for stacks, afresh */
+
 /* Gives the pages back; they read as zero afterwards. Guards stay. */
 void treadle__os_discard(void *start, size_t size);
 
@@ -22,6 +24,9 @@ int treadle__os_install_guard_region(void *start, size_t size);
 
 int treadle__os_forbid_access(void *start, size_t size);
 int treadle__os_allow_access(void *start, size_t size);
+
+/* How many of the bytes are in memory. The range need not be mapped. */
+size_t treadle__os_resident(void *start, size_t size);
 
 long treadle__os_mapping_limit(void);
 

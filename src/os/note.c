@@ -15,6 +15,14 @@ void treadle__note_post(struct note *note) {
     }
 }
 
+bool treadle__note_is_posted(const struct note *note) {
+    return atomic_load(&note->state) == POSTED;
+}
+
+bool treadle__note_has_sleeper(const struct note *note) {
+    return atomic_load(&note->state) == SLEEPING;
+}
+
 bool treadle__note_wait(struct note *note, int64_t until) {
     uint32_t expected = EMPTY;
     atomic_compare_exchange_strong(&note->state, &expected, SLEEPING);

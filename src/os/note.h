@@ -13,6 +13,10 @@ struct note {
 /* Its last access to the note is the one that the waiter sees, so the note may then vanish. */
 void treadle__note_post(struct note *note);
 
+/* For inspection. */
+bool treadle__note_is_posted(const struct note *note);
+bool treadle__note_has_sleeper(const struct note *note); /* and no post */
+
 /* Returns whether there was a post before `until`, a time on the kernel's clock. */
 bool treadle__note_wait(struct note *note, int64_t until);
 

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,6 +45,33 @@ pid_t treadle__os_spawn(const treadle_command *command, const int streams[3]) {
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return error ? -error : pid;
+}
+
+static void die_after(int64_t ns) {
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    pthread_sigmask(SIG_UNBLOCK, &alarm, NULL);
+    (void)signal(SIGALRM, SIG_DFL);
+    struct timespec time = to_timespec(max_i64(ns, TREADLE_US));
+    struct itimerval timer = {.it_value = {time.tv_sec, time.tv_nsec / TREADLE_US}};
+    setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+int treadle__os_call_in_child(int (*fn)(void *), void *arg, int64_t time_limit, treadle_exit *how) {
+    long child = OS_CALL(fork());
+    if (child == 0) {
+        die_after(time_limit);
+        _exit(fn(arg));
+    }
+    int status = 0;
+    long result = child < 0 ? child : -EINTR;
+    while (result == -EINTR) {
+        result = OS_CALL(waitpid((pid_t)child, &status, 0));
+    }
+    *how = WIFEXITED(status) ? (treadle_exit){.code = WEXITSTATUS(status)}
+                             : (treadle_exit){.code = -1, .signal = WTERMSIG(status)};
+    return result < 0 ? (int)result : 0;
 }
 
 int treadle__os_process_open(pid_t pid) {

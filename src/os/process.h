@@ -10,6 +10,9 @@
  * it, unless that is negative. This blocks, and allocates. */
 pid_t treadle__os_spawn(const treadle_command *command, const int streams[3]);
 
+/* Forks a child that exits with the result of `fn`, or dies of SIGALRM, and waits for it. */
+int treadle__os_call_in_child(int (*fn)(void *), void *arg, int64_t time_limit, treadle_exit *how);
+
 /* A descriptor that becomes readable when the child has ended. */
 int treadle__os_process_open(pid_t pid);
 

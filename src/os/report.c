@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#ifdef __GLIBC__
-#include <execinfo.h>
-#endif
 
 #include "os/call.h"
 
@@ -19,6 +16,13 @@ __attribute__((format(printf, 2, 0))) static void say(const char *prefix, const 
     length = strlen(line);
     line[length++] = '\n';
     (void)OS_CALL(write(STDERR_FILENO, line, length));
+}
+
+void treadle__tell(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("", format, arguments);
+    va_end(arguments);
 }
 
 void treadle__warn(const char *format, ...) {
@@ -36,21 +40,11 @@ void treadle__refuse(const char *format, ...) {
     _exit(2);
 }
 
-void treadle__report_fatal(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    say("fatal: ", format, arguments);
-    va_end(arguments);
-}
-
 void treadle__fatal(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     say("fatal: ", format, arguments);
     va_end(arguments);
-#ifdef __GLIBC__
-    void *frames[64];
-    backtrace_symbols_fd(frames, backtrace(frames, count_of(frames)), STDERR_FILENO);
-#endif
+    treadle__describe_caller();
     abort();
 }

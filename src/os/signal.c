@@ -38,6 +38,13 @@ void treadle__os_signal_restore(int signal, signal_handler *handler,
     }
 }
 
+static void unblock(int signal) {
+    sigset_t own;
+    sigemptyset(&own);
+    sigaddset(&own, signal);
+    pthread_sigmask(SIG_UNBLOCK, &own, NULL);
+}
+
 bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void *context) {
     struct sigaction action = *earlier;
     if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
@@ -48,10 +55,7 @@ bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void
     }
     /* Give it the mask that the kernel would have. Returning from the signal undoes that. */
     if (action.sa_flags & SA_NODEFER) {
-        sigset_t own;
-        sigemptyset(&own);
-        sigaddset(&own, info->si_signo);
-        pthread_sigmask(SIG_UNBLOCK, &own, NULL);
+        unblock(info->si_signo);
     }
     pthread_sigmask(SIG_BLOCK, &action.sa_mask, NULL);
     if (action.sa_flags & SA_SIGINFO) {
@@ -68,6 +72,19 @@ void treadle__os_signal_take_default(const siginfo_t *info) {
     if (info->si_code <= 0 || info->si_code == SI_KERNEL) {
         (void)raise(info->si_signo);
     }
+}
+
+bool treadle__os_signal_is_default(int signal) {
+    struct sigaction current;
+    sigaction(signal, NULL, &current);
+    return current.sa_handler == SIG_DFL;
+}
+
+void treadle__os_die_of(int number) {
+    (void)signal(number, SIG_DFL);
+    unblock(number);
+    (void)raise(number);
+    _exit(128 + number); /* process 1 of a container ignores its own signals */
 }
 
 void treadle__os_signal_thread(pid_t thread, int signal, void *token) {

@@ -21,6 +21,11 @@ bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void
 /* From its handler: lets a signal take its default action once the handler returns. */
 void treadle__os_signal_take_default(const siginfo_t *info);
 
+bool treadle__os_signal_is_default(int signal);
+
+/* Ends the process as the signal does by default. */
+_Noreturn void treadle__os_die_of(int number);
+
 void treadle__os_signal_thread(pid_t thread, int signal, void *token);
 bool treadle__os_signal_carries(const siginfo_t *info, const void *token);
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -74,6 +75,10 @@ pid_t treadle__os_thread_id(void) {
     return gettid();
 }
 
+pid_t treadle__os_process_id(void) {
+    return getpid();
+}
+
 void treadle__os_yield(void) {
     sched_yield();
 }
@@ -118,6 +123,25 @@ bool treadle__os_thread_may_await_lock(pid_t thread) {
     char text[16];
     return !read_task_file(thread, "syscall", text, sizeof text) ||
            strtol(text, NULL, 10) == SYS_futex;
+}
+
+bool treadle__os_thread_blocked_at(pid_t thread, uintptr_t *stack_pointer, uintptr_t *pc) {
+    char text[256]; /* "running", or numbers that end with these two */
+    char *last = read_task_file(thread, "syscall", text, sizeof text) ? strrchr(text, ' ') : NULL;
+    if (!last) {
+        return false;
+    }
+    *pc = strtoul(last, NULL, 16);
+    *last = '\0';
+    last = strrchr(text, ' ');
+    *stack_pointer = last ? strtoul(last, NULL, 16) : 0;
+    return last;
+}
+
+int treadle__os_count_threads(void) {
+    struct stat tasks; /* a folder has two links, and one for each folder in it */
+    long error = OS_CALL(stat("/proc/self/task", &tasks));
+    return error ? (int)error : (int)tasks.st_nlink - 2;
 }
 
 void treadle__os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t until) {

@@ -17,6 +17,7 @@ void treadle__os_thread_join(pthread_t thread);
 size_t treadle__os_thread_locals_size(void);
 
 pid_t treadle__os_thread_id(void);
+pid_t treadle__os_process_id(void); /* which is also its main thread's */
 void treadle__os_yield(void);
 
 /* Names the caller, and makes its timed waits end within a microsecond of their time. */
@@ -29,6 +30,11 @@ void treadle__os_set_short_slice(pid_t thread, bool on);
 enum thread_state { THREAD_UNKNOWN, THREAD_RUNNABLE, THREAD_BLOCKED };
 enum thread_state treadle__os_thread_state(pid_t thread);
 bool treadle__os_thread_may_await_lock(pid_t thread);
+
+/* Where a thread entered the kernel. False unless it is blocked there. */
+bool treadle__os_thread_blocked_at(pid_t thread, uintptr_t *stack_pointer, uintptr_t *pc);
+
+int treadle__os_count_threads(void); /* of the process; negative without /proc */
 
 /* Sleeps while *word == expected, at most until a time on the kernel's clock. May return early. */
 void treadle__os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t until);

@@ -1,5 +1,10 @@
 target_sources(treadle_objects PRIVATE
+    clock.c
+    collector.c
     dispatch.c
+    events.c
+    explore.c
+    fibers.c
     global.c
     idle.c
     latch.c
@@ -11,12 +16,15 @@ target_sources(treadle_objects PRIVATE
     preempt.c
     procs.c
     ready.c
+    replay.c
     retake.c
     review.c
     ring.c
+    roots.c
     runtime.c
     service.c
     settings.c
+    sleepers.c
     spate.c
     spawn.c
     steal.c

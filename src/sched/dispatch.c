@@ -5,6 +5,7 @@
 #include "sched/global.h"
 #include "sched/loan.h"
 #include "sched/ready.h"
+#include "sched/replay.h"
 #include "sched/review.h"
 #include "sched/spate.h"
 #include "sched/spawn.h"
@@ -14,6 +15,7 @@
 /* Frees all of a goroutine but its stack and the reservation for that. */
 ALWAYS_INLINE void bury(struct machine *m, struct goroutine *g) {
     struct processor *p = m->p;
+    race_release(&treadle__sched.ended);
     goroutine_free(p, g);
     if (likely(p)) {
         store_release(&p->ended, load_relaxed(&p->ended) + 1); /* pairs with is_deserted() */
@@ -28,12 +30,15 @@ static void goroutine_main(void *machine) {
     struct machine *m = machine;
     struct goroutine *g = m->next;
     struct stack *stack = g->stack;
+    if (SANITIZED) {
+        treadle__sanitized_start(m, g);
+    }
     for (;;) {
         m->g = g;
         *m->errno_slot = 0;
         *m->exceptions = (struct exceptions){0};
         leave(m);
-        g->fn(g->arg);
+        g->entry(g->arg);
         goroutine_run_exit_hook(g);
         m = treadle__enter(ENTRY_YIELDING);
 
@@ -48,13 +53,12 @@ static void goroutine_main(void *machine) {
     }
 
     m->g = NULL;
-    if (m->p && stack_give_cached(&m->p->stacks, stack)) {
+    if (!SANITIZED && m->p && stack_give_cached(&m->p->stacks, stack)) {
         stack_unreserve(&m->p->stacks, stack->stack_class);
         treadle__context_switch(&stack->context, context_for(m, g), m);
     } else {
-        m->next = g;
         m->spent_stack = stack;
-        treadle__context_switch(&stack->context, load_relaxed(&m->context), m);
+        switch_from(m, stack, treadle__context_of_own_stack(m, g), true);
     }
 }
 
@@ -67,8 +71,15 @@ static void *start_on(struct machine *m, struct goroutine *g, struct stack *stac
 
 void *treadle__context_to_start(struct machine *m, struct goroutine *g) {
     struct stack *stack = stack_take_cached(&m->p->stacks, g->stack_class);
-    m->next = g;
-    return stack ? start_on(m, g, stack) : load_relaxed(&m->context);
+    return stack ? start_on(m, g, stack) : treadle__context_of_own_stack(m, g);
+}
+
+void *treadle__context_of_own_stack(struct machine *m, struct goroutine *next) {
+    if (is_tracing()) {
+        treadle__record_stop(m);
+    }
+    m->next = next;
+    return load_relaxed(&m->context);
 }
 
 /* On the M's own stack, which it leaves until some goroutine comes back to it. */
@@ -82,10 +93,15 @@ static void run(struct machine *m, struct goroutine *g) {
     } else {
         context = start_on(m, g, treadle__stack_take(&m->p->stacks, g->stack_class));
     }
-    treadle__context_switch(&m->context, context, m);
+    if (SANITIZED) {
+        treadle__sanitized_switch_to(m, g, context);
+    } else {
+        treadle__context_switch(&m->context, context, m);
+    }
     m->g = NULL;
     if (m->spent_stack) {
         unsigned stack_class = m->spent_stack->stack_class;
+        treadle__sanitized_scrub(m->spent_stack);
         treadle__stack_give(stacks_of(m->p), m->spent_stack);
         stack_unreserve(stacks_of(m->p), stack_class);
         m->spent_stack = NULL;
@@ -100,7 +116,10 @@ static struct goroutine *find_work(struct machine *m, struct idleness *idleness)
             treadle__stop_spinning(m);
         }
         if (g) {
-            add_unshared(&m->p->dispatches, 1);
+            if (is_tracing()) {
+                treadle__record_run(m->p, m, g);
+            }
+            count_dispatch(m->p, load_relaxed(&m->p->dispatches), g);
             idleness->has_napped = false;
             return g;
         }
@@ -122,15 +141,19 @@ void treadle__run_goroutines(struct machine *m) {
         run(m, g);
     }
     if (m->p) {
-        treadle__hand_off(m, HANDOFF_BLOCKED);
+        treadle__hand_off(m, HANDOFF_WAITING);
     }
 }
 
 NOINLINE struct machine *treadle__give_way(struct machine *m) {
     struct processor *p = m->p;
+    if (m->thread_locks > 0 && is_replaying()) {
+        treadle__replay_yield_thread(m);
+        return m;
+    }
     if (m->thread_locks > 0) {
         if (p) {
-            treadle__hand_off(m, HANDOFF_BLOCKED);
+            treadle__hand_off(m, HANDOFF_WAITING);
         }
         treadle__regain_processor(m);
         return m;

@@ -8,22 +8,32 @@
 #define TREADLE_SCHED_DISPATCH_H
 
 #include "mem/guard.h"
+#include "sched/events.h"
+#include "sched/fibers.h"
 #include "sched/processor.h"
+
+ALWAYS_INLINE void count_dispatch(struct processor *p, uint32_t dispatches, struct goroutine *g) {
+    store_relaxed(&p->dispatches, dispatches + 1);
+    if (unlikely(g->is_timed)) {
+        treadle__end_timing(p, g);
+    }
+}
 
 /* NULL if the choice needs a review. */
 ALWAYS_INLINE struct goroutine *choose_quickly(struct processor *p) {
-    if (unlikely(!p)) {
+    if (unlikely(!p) || SANITIZED) {
         return NULL;
     }
     uint32_t dispatches = load_relaxed(&p->dispatches);
     struct goroutine *g = unlikely(dispatches == p->review_at) ? NULL : processor_take(p);
     if (likely(g)) {
-        store_relaxed(&p->dispatches, dispatches + 1);
+        count_dispatch(p, dispatches, g);
     }
     return g;
 }
 
 void *treadle__context_to_start(struct machine *m, struct goroutine *g);
+void *treadle__context_of_own_stack(struct machine *m, struct goroutine *next);
 
 /* Where to switch to, so that `next` runs; or something else, if that is NULL. */
 ALWAYS_INLINE void *context_for(struct machine *m, struct goroutine *next) {
@@ -37,8 +47,7 @@ ALWAYS_INLINE void *context_for(struct machine *m, struct goroutine *next) {
             return context;
         }
     }
-    m->next = next;
-    return load_relaxed(&m->context);
+    return treadle__context_of_own_stack(m, next);
 }
 
 /* Suspends the caller, which someone else will make runnable, or has. Returns its new M. */
@@ -50,7 +59,8 @@ ALWAYS_INLINE struct machine *park(struct machine *m) {
     }
     int own_errno = *m->errno_slot;
     struct exceptions own_exceptions = *m->exceptions;
-    m = treadle__context_switch(&self->stack->context, context_for(m, next), m);
+    m = switch_from(m, self->stack, context_for(m, next), false);
+    race_acquire(self); /* whatever wakes it has released this */
     m->g = self;
     *m->errno_slot = own_errno;
     *m->exceptions = own_exceptions;

@@ -8,10 +8,11 @@
 #include "mem/stack.h"
 
 enum goroutine_state {
-    G_DEAD,     /* the record is free */
-    G_PREPARED, /* made, but not launched */
-    G_ACTIVE,   /* running if it is some M's `g`, else runnable */
-    G_WAITING,
+    G_DEAD,      /* the record is free */
+    G_PREPARED,  /* made, but not launched */
+    G_ACTIVE,    /* running if it is some M's `g`, else runnable */
+    G_WAITING,   /* for what only another goroutine or thread can do */
+    G_EXPECTING, /* waiting, but time or the outside may end that */
 };
 
 enum { NAME_SIZE = 64 };
@@ -35,14 +36,19 @@ struct goroutine {
     uint8_t depth; /* generations from a plain thread, up to a limit */
     bool shielded;
     uint8_t presumed_blocks;      /* its M's seizer: see spate.c */
+    bool is_timed;                /* its waker: `since` is when it was woken, for events.h */
     struct goroutine *next;       /* whoever has it in a queue */
     struct machine *thread;       /* the only M that it may run on, or NULL */
     struct stack *stack;          /* NULL until it first runs */
     const atomic_bool *cancelled; /* its group's flag; NULL if it has none, or is shielded */
-    const char *waiting_for;      /* a literal, good while it waits */
-    void (*fn)(void *);
+    union {
+        void (*entry)(void *);   /* until it starts: `fn`, or a function that wraps it */
+        const char *waiting_for; /* a literal, good while it waits */
+    };
+    int64_t since; /* about when its wait began */
     void *arg;
 
+    void (*fn)(void); /* the program's, whatever its type */
     uint64_t id;
     void *spawned_at; /* a return address */
     struct extras *extras;
@@ -50,7 +56,6 @@ struct goroutine {
 
     /* For src/sync. Only `group` starts as NULL. */
     struct treadle_group *group;
-    int (*member_fn)(void *);
     struct link among_members;
 };
 
@@ -58,6 +63,15 @@ static_assert(sizeof(struct goroutine) <= RECORD_SIZE, "records come from a clas
 
 static inline const char *goroutine_name(const struct goroutine *g) {
     return g->extras ? g->extras->name : "";
+}
+
+/* For ThreadSanitizer: what it did before it waited, as `g` stands for what its waker did. */
+static inline const void *goroutine_offer(const struct goroutine *g) {
+    return &g->next;
+}
+
+static inline bool goroutine_is_waiting(const struct goroutine *g) {
+    return load_acquire(&g->state) >= G_WAITING;
 }
 
 /* The goroutine itself calls this, outside the runtime, before anyone learns that it has ended. */

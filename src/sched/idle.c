@@ -15,6 +15,7 @@
  * that saw such Ps becomes the napper: it sleeps only briefly, and ordinary wakes wait for it. */
 #include "sched/idle.h"
 
+#include "sched/events.h"
 #include "sched/global.h"
 #include "sched/poller.h"
 #include "sched/ready.h"
@@ -52,6 +53,9 @@ void treadle__attach(struct machine *m, struct processor *p, struct summons *sum
     store_relaxed(&p->m, m);
     m->p = p;
     m->bias_tag = (uint16_t)(BIASED | (unsigned)p->id);
+    if (is_tracing() && m->g) {
+        treadle__record_run(p, m, m->g);
+    }
     if (m != treadle__machine()) {
         summons->m = m;
         summons->is_polling = m->polling;
@@ -61,6 +65,9 @@ void treadle__attach(struct machine *m, struct processor *p, struct summons *sum
 }
 
 void treadle__detach(struct machine *m) {
+    if (is_tracing() && m->g) {
+        treadle__record_loss_of_p(m);
+    }
     store_relaxed(&m->p->m, NULL);
     m->p = NULL;
     m->bias_tag = NO_BIAS_TAG;

@@ -2,8 +2,10 @@
 
 #include "os/clock.h"
 #include "os/thread.h"
+#include "sched/clock.h"
 #include "sched/dispatch.h"
 #include "sched/ready.h"
+#include "sched/replay.h"
 #include "sched/runtime.h"
 #include "sched/turns.h"
 #include "sched/world.h"
@@ -30,8 +32,7 @@ static uint32_t settle(struct machine *m) {
         } else if (request & SEIZED) {
             treadle__back_off(&attempts);
         } else if (request & HALTED) {
-            treadle__rest(m);
-            treadle__end_rest(m);
+            treadle__rest_while_halted(m);
         } else if (request & QUEUED) {
             treadle__await_turn(m);
         } else {
@@ -60,6 +61,7 @@ static struct machine *heed_yield(struct machine *m, uint32_t request, enum entr
     } else if (!p) {
         treadle__regain_processor(m);
     } else if (entry == ENTRY_WAITING && m->thread_locks == 0) {
+        treadle__count_preemption(m, false);
         m = treadle__give_way(m);
     } else {
         m->turn_left = 0;
@@ -82,18 +84,25 @@ static bool is_busy_without_p(struct machine *m) {
 
 NOINLINE struct machine *treadle__enter_slowly(enum entry entry) {
     struct machine *m = treadle__machine();
-    store_relaxed(&m->inside, true);
+    if (!load_relaxed(&m->inside)) { /* a thread's first call */
+        race_ignore_accesses(true);
+        store_relaxed(&m->inside, true);
+    }
     if (load_relaxed(&m->request) & MUST_FENCE) {
         full_fence();
     }
     uint32_t request = settle(m);
+    if (request & CLOCK_IS_STALE) {
+        atomic_fetch_and(&m->request, ~CLOCK_IS_STALE);
+        m->last_now = program_now();
+    }
     if (request & (ASKED_TO_YIELD | FORCED_TO_YIELD)) {
         return heed_yield(m, request, entry);
     }
     if ((request & LACKS_P) && is_busy_without_p(m)) {
         treadle__take_processor_if_idle(m);
     }
-    return m;
+    return request & SEEDED ? treadle__replay_step(m, entry) : m;
 }
 
 bool treadle__seize(struct machine *m, struct processor *p) {

@@ -15,6 +15,7 @@
 #ifndef TREADLE_SCHED_LOAN_H
 #define TREADLE_SCHED_LOAN_H
 
+#include "os/sanitizer.h"
 #include "sched/machine.h"
 
 enum entry {
@@ -35,6 +36,7 @@ ALWAYS_INLINE bool try_enter(struct machine *m) {
     if (unlikely(!m)) {
         return false;
     }
+    race_ignore_accesses(true);
     store_relaxed(&m->inside, true);
     add_unshared(&m->calls, 1);
     compiler_fence();
@@ -51,6 +53,7 @@ ALWAYS_INLINE struct machine *enter_first(enum entry entry) {
 
 ALWAYS_INLINE void leave(struct machine *m) {
     store_release(&m->inside, false); /* pairs with the load in treadle__seize() */
+    race_ignore_accesses(false);
 }
 
 /* Gains sole use of `p`, if `m` holds it and is outside the runtime. It takes microseconds. */

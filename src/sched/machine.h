@@ -22,7 +22,9 @@ enum {
     QUEUED = 1U << 5, /* for a P, which may be attached at any moment */
     HALTED = 1U << 6, /* the world is stopped */
     FORKED = 1U << 7,
-    MUST_FENCE = 1U << 8, /* for good, where others cannot fence this thread */
+    MUST_FENCE = 1U << 8,     /* for good, where others cannot fence this thread */
+    CLOCK_IS_STALE = 1U << 9, /* `last_now` is */
+    SEEDED = 1U << 10,        /* for as long as there is a seed: see replay.c */
 };
 
 enum { NO_BIAS_TAG = UINT16_MAX };
@@ -31,6 +33,12 @@ enum { NO_BIAS_TAG = UINT16_MAX };
 struct exceptions {
     void *caught;
     unsigned uncaught;
+};
+
+/* While there is a trace: why the M's goroutine is not running, and since when. */
+struct absence {
+    const char *cause; /* NULL if it is */
+    int64_t since;
 };
 
 /* Unless marked, only the thread itself writes a field. */
@@ -47,9 +55,11 @@ struct machine {
 
     struct exceptions *exceptions;
     uint64_t random;
-    int64_t last_now;   /* its latest reading of the clock */
-    struct note wakeup; /* for the waits of a `g` that is tied to it; one post to a wait */
-    unsigned visits;    /* see runtime.h */
+    int64_t last_now;      /* its latest reading of the clock */
+    struct note wakeup;    /* for the waits of a `g` that is tied to it; one post to a wait */
+    unsigned visits;       /* see runtime.h */
+    void *_Atomic exposed; /* its context, while it rests with a goroutine: see world.h */
+    pid_t thread_id;       /* on a plain thread, 0 until it has waited for long */
 
     /* The rest is for workers. */
     unsigned thread_locks;
@@ -68,13 +78,25 @@ struct machine {
     _Atomic uint32_t announced_at; /* `calls`, while it is in an announced system call */
     _Atomic uint32_t asked_at;     /* sysmon: the dispatch that is to yield */
     int64_t turn_left;             /* whoever queues it as preempted */
+    bool is_preempted;             /* whoever queues it */
+    struct absence absence;        /* also its seizer, and whoever ends its wait for a P */
     struct link link;              /* under the scheduler's lock: idle, queued or dead */
     struct processor *kept;        /* under that lock: the idle P that it sleeps beside */
+
+    /* For a collector. */
+    void *_Atomic collector_token;
+    _Atomic uintptr_t interrupted_at;   /* its stack pointer, while in the handler of SIGURG */
+    atomic_bool was_stopped_in_handler; /* the collector clears it */
+
+    struct {
+        const void *bottom;
+        size_t size;
+        void *fiber;
+    } own_stack; /* as a sanitizer knows it */
 
     /* Set before the thread first holds a P. */
     struct machine *next_worker;
     unsigned id;
-    pid_t thread_id;
     clockid_t cpu_clock;
     int cpu_timer;    /* negative if there is none */
     pthread_t thread; /* this and the next are its maker's */

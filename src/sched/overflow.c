@@ -1,7 +1,6 @@
 #include "sched/overflow.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "mem/guard.h"
 #include "os/report.h"
@@ -25,10 +24,9 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
     (void)signal;
     const struct goroutine *g = treadle__self ? treadle__self->g : NULL;
     if (g && g->stack && is_overflow(g->stack, info, context)) {
-        treadle__report_fatal("stack overflow in goroutine %" PRIu64 " \"%s\", which has %zu KiB; "
-                              "give it more with stack_size in treadle_go_with's attributes",
-                              g->id, goroutine_name(g), stack_class_size(g->stack_class) / 1024);
-        abort();
+        treadle__fatal("stack overflow in goroutine %" PRIu64 " \"%s\", which has %zu KiB; "
+                       "give it more with stack_size in treadle_go_with's attributes",
+                       g->id, goroutine_name(g), stack_class_size(g->stack_class) / 1024);
     }
     if (!treadle__os_signal_forward(&earlier_action, info, context)) {
         treadle__os_signal_take_default(info);

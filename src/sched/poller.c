@@ -5,6 +5,7 @@
 #include "os/report.h"
 #include "sched/idle.h"
 #include "sched/loan.h"
+#include "sched/replay.h"
 
 static const uint64_t INTERRUPTION = UINT64_MAX;
 
@@ -57,6 +58,9 @@ static struct machine *enter_unless_inside(void) {
 
 int treadle__poller_add(int fd, uint32_t events, uint64_t token, poll_handler *handler) {
     struct machine *entered = enter_unless_inside();
+    if (is_replaying()) {
+        treadle__replay_escape("real I/O or a signal (a treadle_memory_pair() would repeat)");
+    }
     int error = load_acquire(&poller.is_open) ? 0 : open_poller(handler);
     if (!error) {
         error = treadle__os_epoll_control(poller.epoll, EPOLL_CTL_ADD, fd, events, token);

@@ -56,11 +56,7 @@ static void await_processor(struct machine *m) {
             return;
         }
         uint32_t progress = treadle__sysmon_progress();
-        treadle__rest(m);
-        bool was_posted =
-            !lacks_processor(m) || treadle__note_wait(&m->note, treadle__os_now() + patience);
-        treadle__end_rest(m);
-        if (!was_posted) {
+        if (lacks_processor(m) && !treadle__rest_on_note(m, treadle__os_now() + patience)) {
             if (treadle__sysmon_progress() == progress) {
                 return;
             }
@@ -79,9 +75,10 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         return;
     }
     m->has_used_signal_stack = true;
+    store_relaxed(&m->interrupted_at, interrupted_stack_pointer(context));
     bool is_due = info->si_code == SI_TIMER && treadle__os_signal_carries(info, token());
     if (!load_relaxed(&m->inside)) {
-        treadle__end_rest(m);
+        treadle__rest_while_halted(m);
         if (is_due) {
             await_processor(m);
         }
@@ -91,6 +88,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     if (is_due && !lacks_processor(m)) {
         disarm(m);
     }
+    store_relaxed(&m->interrupted_at, 0);
 }
 
 void treadle__preempt_install(void) {

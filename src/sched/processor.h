@@ -6,6 +6,8 @@
 #ifndef TREADLE_SCHED_PROCESSOR_H
 #define TREADLE_SCHED_PROCESSOR_H
 
+#include <treadle/inspect.h>
+
 #include "sched/ring.h"
 #include "sched/timer.h"
 
@@ -28,6 +30,12 @@ struct observation {
     bool is_lively;         /* it has dispatched since the last pass, and may again soon */
 };
 
+/* For statistics. */
+struct tally {
+    _Atomic uint64_t steals, handoffs, preemptions;
+    _Atomic uint64_t run_waits[TREADLE_WAIT_BUCKETS];
+};
+
 struct processor {
     struct goroutine *_Atomic runnext; /* runs before the ring; taken only by the holder */
     _Atomic uint32_t dispatches;       /* wraps */
@@ -35,12 +43,14 @@ struct processor {
     uint64_t next_id, last_id;
     _Atomic uint64_t launched, ended; /* goroutines */
     _Atomic uint32_t share_credit;    /* thieves too: see ready.h */
-    int id;
+    uint16_t id;
+    bool watches_wakes; /* so they take the slow path: see events.h */
 
     /* review.c */
     int64_t reviewed_at;
     uint32_t reviewed_dispatch, stride, global_served_at;
     uint64_t ring_head_seen;
+    int64_t sampled_at;
     int64_t ring_moved_at, burst_began;
 
     /* turns.c; sysmon reads the atomic ones */
@@ -59,6 +69,9 @@ struct processor {
 
     alignas(CACHE_LINE) struct observation observed; /* sysmon's */
     uint32_t dispatches_at_sweep;                    /* sysmon's */
+
+    alignas(CACHE_LINE) struct tally tally;
+    struct event_ring *_Atomic events; /* NULL until it records one */
 
     struct ring ring;
     alignas(CACHE_LINE) struct stack_cache stacks;

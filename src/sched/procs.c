@@ -3,7 +3,10 @@
 #include "os/clock.h"
 #include "os/cpus.h"
 #include "os/memory.h"
+#include "sched/clock.h"
+#include "sched/events.h"
 #include "sched/loan.h"
+#include "sched/replay.h"
 #include "sched/runtime.h"
 #include "sched/settings.h"
 #include "sched/sysmon.h"
@@ -18,6 +21,10 @@ static struct scheduler *const sched = &treadle__sched;
 static atomic_bool is_set;  /* by the user; written under the scheduler's lock */
 static int64_t followed_at; /* sysmon's */
 
+/* With a seed there is one P. Programs that size their work by the count are shown this instead. */
+enum { DEFAULT_SHOWN_PROCS = 4 };
+static _Atomic int shown_procs;
+
 /* A quota is an average: with one P, a program could not use the bursts that it allows. */
 static int default_procs(void) {
     int cpus = treadle__os_count_cpus();
@@ -31,7 +38,7 @@ static bool allocate(int count) {
         if (!p) {
             return false;
         }
-        p->id = id;
+        p->id = (uint16_t)id;
         store_relaxed(&p->keeper_wakes_at, NEVER);
         store_relaxed(&p->turn_dispatch, UINT32_MAX);
         treadle__timers_init(&p->timers);
@@ -91,6 +98,10 @@ int treadle__procs_start(void) {
     store_relaxed(&is_set, false);
     followed_at = treadle__os_now();
     (void)treadle__os_count_cpus();
+    if (is_replaying()) {
+        store_relaxed(&shown_procs, by_user ? (int)treadle__settings.procs : DEFAULT_SHOWN_PROCS);
+        return resize(1, true);
+    }
     return resize(by_user ? (int)treadle__settings.procs : default_procs(), by_user);
 }
 
@@ -116,6 +127,7 @@ void treadle__procs_free(void) {
     store_relaxed(&sched->procs, 0);
     sched_unlock();
     for (int id = 0; id < count; id++) {
+        treadle__events_free(&sched->processors[id]->events);
         treadle__os_unmap(sched->processors[id], sizeof(struct processor));
     }
 }
@@ -124,7 +136,7 @@ int treadle_procs(void) {
     struct machine *m = treadle__enter(ENTRY_STAYING);
     int count = 0;
     if (begin_visit(m) == 0) {
-        count = load_relaxed(&sched->procs);
+        count = load_relaxed(is_replaying() ? &shown_procs : &sched->procs);
         end_visit(m);
     } else {
         count = treadle__settings.procs > 0 ? (int)treadle__settings.procs : default_procs();
@@ -149,10 +161,10 @@ int treadle_set_procs(int n) {
     struct machine *m = treadle__enter(ENTRY_WAITING);
     int result = begin_visit(m);
     if (result == 0) {
-        result = resize(n, true);
+        result = is_replaying() ? atomic_exchange(&shown_procs, n) : resize(n, true);
         while (treadle__has_surplus()) {
             treadle__wait_alone(&m, (struct wait_terms){"surplus Ps to retire",
-                                                        treadle__os_now() + RETIREMENT_CHECK,
+                                                        program_now() + RETIREMENT_CHECK,
                                                         WAIT_IGNORING_CANCEL});
         }
         end_visit(m);

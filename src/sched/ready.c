@@ -1,6 +1,8 @@
 #include "sched/ready.h"
 
+#include "sched/events.h"
 #include "sched/global.h"
+#include "sched/replay.h"
 #include "sched/runtime.h"
 #include "sched/wait.h"
 
@@ -26,12 +28,21 @@ void treadle__ready_globally(struct machine *m, struct goroutine *g) {
     share(m, &one, treadle__global_push);
 }
 
-NOINLINE void treadle__ready_slowly(struct machine *m, struct goroutine *g) {
-    struct processor *p = m->p;
-    if (!p) {
+NOINLINE void treadle__ready_watched(struct machine *m, struct goroutine *g) {
+    treadle__watch_wake(m, g);
+    if (!m->p) {
         treadle__ready_globally(m, g);
-        return;
+    } else if (is_replaying()) {
+        enqueue_locally(m->p, g);
+    } else {
+        ready_next_on(m->p, g);
     }
+    if (is_replaying()) {
+        treadle__replay_after_wake(m);
+    }
+}
+
+NOINLINE void treadle__ready_slowly(struct processor *p, struct goroutine *g) {
     uint32_t credit = load_relaxed(&p->share_credit);
     if (credit > 0) {
         store_relaxed(&p->share_credit, credit - 1);
@@ -52,18 +63,38 @@ NOINLINE void treadle__ready_slowly(struct machine *m, struct goroutine *g) {
     announce_work(credit > 0 || ahead + 1 >= LONG_RING || !g->stack);
 }
 
+/* For a goroutine that is tied to a thread: false if it must be queued instead. */
+static bool post_to_thread(struct goroutine *g) {
+    race_release(g);
+    if (is_replaying() && treadle__replay_governs(g->thread)) {
+        return false;
+    }
+    treadle__note_post(&g->thread->wakeup);
+    return true;
+}
+
+void treadle__wake_thread(struct machine *m, struct goroutine *g) {
+    if (!post_to_thread(g)) {
+        ready_next(m, g);
+    }
+}
+
 void treadle__wake(struct machine *m, struct goroutine *g) {
     wake(m, g);
 }
 
 /* Wakes those that are tied to threads, and leaves the others in the queue. */
-static void wake_threads(struct queue *woken) {
+static void wake_threads(struct machine *m, struct queue *woken) {
     struct queue movable = {0};
+    bool is_watched = !m->p || m->p->watches_wakes;
+    size_t sample = is_watched ? random_below(m, (uint32_t)woken->length) : SIZE_MAX;
     for (struct goroutine *g; (g = queue_pop(woken));) {
-        if (g->thread) {
-            treadle__note_post(&g->thread->wakeup);
-        } else {
-            store_relaxed(&g->state, G_ACTIVE);
+        if (!g->thread || !post_to_thread(g)) {
+            race_release(g);
+            store_release(&g->state, G_ACTIVE);
+            if (woken->length == sample || is_tracing()) {
+                treadle__watch_wake(m, g);
+            }
             queue_push(&movable, g);
         }
     }
@@ -90,18 +121,21 @@ void treadle__wake_all(struct machine *m, struct queue *woken) {
         wake(m, queue_pop(woken));
         return;
     }
-    wake_threads(woken);
-    if (woken->length == 1) {
-        ready_next(m, queue_pop(woken));
-    } else if (woken->length > 0 && m->p) {
-        enqueue_batch(m->p, woken);
-    } else if (woken->length > 0) {
-        share(m, woken, treadle__global_push);
+    wake_threads(m, woken);
+    if (woken->length > 0) {
+        if (m->p) {
+            enqueue_batch(m->p, woken);
+        } else {
+            share(m, woken, treadle__global_push);
+        }
+        if (is_replaying()) {
+            treadle__replay_after_wake(m);
+        }
     }
 }
 
 void treadle__ready_events(struct machine *m, struct queue *woken, bool hogged) {
-    wake_threads(woken);
+    wake_threads(m, woken);
     if (woken->length == 0) {
         return;
     }

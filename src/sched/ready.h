@@ -7,6 +7,7 @@
 #ifndef TREADLE_SCHED_READY_H
 #define TREADLE_SCHED_READY_H
 
+#include "os/sanitizer.h"
 #include "sched/idle.h"
 
 enum {
@@ -48,24 +49,37 @@ ALWAYS_INLINE void prefetch_stack(const struct goroutine *g) {
     }
 }
 
-void treadle__ready_slowly(struct machine *m, struct goroutine *g);
+void treadle__ready_slowly(struct processor *p, struct goroutine *g);
+
+ALWAYS_INLINE void ready_next_on(struct processor *p, struct goroutine *g) {
+    if (likely(!load_relaxed(&p->runnext) && load_relaxed(&p->share_credit) == 0)) {
+        store_relaxed(&p->runnext, g);
+        announce_work(false);
+    } else {
+        treadle__ready_slowly(p, g);
+    }
+}
+
+void treadle__ready_watched(struct machine *m, struct goroutine *g);
 
 /* For a goroutine that is tied to no thread. */
 ALWAYS_INLINE void ready_next(struct machine *m, struct goroutine *g) {
     struct processor *p = m->p;
-    store_relaxed(&g->state, G_ACTIVE);
-    if (likely(p && !load_relaxed(&p->runnext) && load_relaxed(&p->share_credit) == 0)) {
-        store_relaxed(&p->runnext, g);
-        announce_work(false);
+    race_release(g);
+    store_release(&g->state, G_ACTIVE);
+    if (unlikely(!p || p->watches_wakes)) {
+        treadle__ready_watched(m, g);
     } else {
-        treadle__ready_slowly(m, g);
+        ready_next_on(p, g);
     }
 }
+
+void treadle__wake_thread(struct machine *m, struct goroutine *g);
 
 /* treadle__wake(), inlined. */
 ALWAYS_INLINE void wake(struct machine *m, struct goroutine *g) {
     if (unlikely(g->thread)) {
-        treadle__note_post(&g->thread->wakeup);
+        treadle__wake_thread(m, g);
     } else {
         ready_next(m, g);
     }

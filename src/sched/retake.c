@@ -11,12 +11,14 @@
 #include "os/thread.h"
 #include "sched/global.h"
 #include "sched/loan.h"
+#include "sched/replay.h"
 #include "sched/settings.h"
 #include "sched/spate.h"
 
 static const int64_t LEAST_HOLD_UP = 15 * TREADLE_US;
 static const int64_t UNWANTED_BLOCK = 10 * TREADLE_MS; /* then it goes, so that sysmon can sleep */
 static const int64_t STILL_ENOUGH = TREADLE_MS;        /* where the kernel cannot be asked */
+static const int64_t STALE_CLOCK = TREADLE_MS;
 static const int64_t TIME_TO_COMPLY = 50 * TREADLE_US;
 static const int64_t BETWEEN_INTERRUPTIONS = 250 * TREADLE_US;
 
@@ -62,6 +64,9 @@ static struct holder examine(struct processor *p, struct machine *m, int64_t now
     uint32_t calls = load_relaxed(&m->calls);
     holder.has_called = calls != seen->calls;
     seen->calls = calls;
+    if (now - seen->since >= STALE_CLOCK) {
+        atomic_fetch_or(&m->request, CLOCK_IS_STALE);
+    }
 
     int64_t cpu = treadle__os_cpu_time(m->cpu_clock);
     if (seen->cpu_moved_at == 0) {
@@ -169,7 +174,7 @@ static bool is_wanted(const struct processor *p) {
 }
 
 void treadle__retake(struct retaker *retaker, struct findings *findings, int64_t now) {
-    if (load_relaxed(&sched->world_is_stopped)) {
+    if (load_relaxed(&sched->world_is_stopped) || is_sealed_replay()) {
         return;
     }
     for (int id = 0, count = processors_allocated(); id < count; id++) {

@@ -12,9 +12,11 @@
 #include "sched/review.h"
 
 #include "os/clock.h"
+#include "sched/events.h"
 #include "sched/global.h"
 #include "sched/poller.h"
 #include "sched/ready.h"
+#include "sched/replay.h"
 #include "sched/settings.h"
 #include "sched/turns.h"
 
@@ -123,12 +125,16 @@ static struct goroutine *take_queued(struct processor *p, int64_t now) {
 
 struct goroutine *treadle__review(struct machine *m) {
     struct processor *p = m->p;
+    if (is_replaying()) {
+        return treadle__replay_choose(m);
+    }
     if (unlikely(processor_is_surplus(p))) {
-        treadle__hand_off(m, HANDOFF_BLOCKED);
+        treadle__hand_off(m, HANDOFF_WAITING);
         return NULL;
     }
     int64_t now = treadle__os_now();
     m->last_now = now;
+    sample_wakes(p, now);
     gather_events(m, now, pace(p, now));
     guard_ring(p);
     treadle__turn_account(p, now);
@@ -145,5 +151,8 @@ struct goroutine *treadle__review(struct machine *m) {
     }
     p->returning_had_turn = p->preempted_had_turn = false;
     g = take_queued(p, now);
+    if (is_tracing()) { /* each switch must pass the M's own stack, where it is recorded */
+        p->review_at = load_relaxed(&p->dispatches) + 1;
+    }
     return g || urgent_length() == 0 ? g : treadle__urgent_take();
 }

@@ -14,15 +14,22 @@
 #include "os/clock.h"
 #include "os/memory.h"
 #include "os/report.h"
+#include "os/sanitizer.h"
 #include "os/thread.h"
+#include "sched/clock.h"
+#include "sched/collector.h"
 #include "sched/global.h"
+#include "sched/inspector.h"
 #include "sched/loan.h"
 #include "sched/overflow.h"
 #include "sched/poller.h"
 #include "sched/preempt.h"
 #include "sched/procs.h"
+#include "sched/replay.h"
+#include "sched/roots.h"
 #include "sched/scheduler.h"
 #include "sched/settings.h"
+#include "sched/sleepers.h"
 #include "sched/sysmon.h"
 #include "sched/threads.h"
 #include "sched/worker.h"
@@ -47,12 +54,17 @@ static void on_fork_in_child(void) {
     }
 }
 
+bool treadle__is_forked_child(void) {
+    return is_forked_child;
+}
+
 void treadle__refuse_forked_child(void) {
     treadle__fatal("a child of fork called Treadle, whose threads stayed in the parent");
 }
 
-static void watch_forks(void) {
+static void prepare_process(void) {
     treadle__os_on_fork_in_child(on_fork_in_child);
+    treadle__show_roots_at_exit();
 }
 
 static void lock_lifecycle(void) {
@@ -60,6 +72,12 @@ static void lock_lifecycle(void) {
         treadle__refuse_forked_child();
     }
     pthread_mutex_lock(&lifecycle);
+    race_ignore_accesses(true);
+}
+
+static void unlock_lifecycle(void) {
+    race_ignore_accesses(false);
+    pthread_mutex_unlock(&lifecycle);
 }
 
 static void run_shutdown_hooks(void) {
@@ -71,6 +89,7 @@ static void run_shutdown_hooks(void) {
 
 /* Undoes any part of a start. */
 static void end_runtime(void) {
+    treadle__replay_end();
     sched_lock();
     atomic_store(&sched->phase, PHASE_ENDING);
     sched_unlock();
@@ -80,6 +99,7 @@ static void end_runtime(void) {
         treadle__back_off(&attempts); /* for a waker that outlasted the goroutine it woke */
     }
     run_shutdown_hooks();
+    treadle__inspect_end();
 
     treadle__poller_close();
     treadle__preempt_uninstall();
@@ -96,8 +116,9 @@ static void end_runtime(void) {
 
 /* The lock stays as it is: a thread that revokes a latch's bias may take it at any time. */
 static void reset_scheduler(void) {
-    sched->idle = sched->neglected = (struct list){0};
-    sched->spares = (struct line){0};
+    memset(&sched->idle, 0, sizeof sched->idle);
+    memset(&sched->neglected, 0, sizeof sched->neglected);
+    memset(&sched->spares, 0, sizeof sched->spares);
     sched->napper = NULL;
     sched->sysmon_is_asleep = false;
     store_relaxed(&sched->poller, NULL);
@@ -109,7 +130,8 @@ static void reset_scheduler(void) {
 }
 
 static void choose_guards(void) {
-    bool has_regions = treadle__settings.guard != GUARD_MPROTECT && treadle__os_has_guard_regions();
+    bool has_regions = treadle__settings.guard != GUARD_MPROTECT && !treadle__is_under_valgrind() &&
+                       treadle__os_has_guard_regions();
     if (treadle__settings.guard == GUARD_MADVISE && !has_regions) {
         treadle__refuse("TREADLE_DEBUG: guard=madvise needs Linux 6.13 or later");
     }
@@ -118,8 +140,10 @@ static void choose_guards(void) {
 
 static int start_runtime(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    pthread_once(&once, prepare_process);
     treadle__settings_load();
+    treadle__replay_begin();
+    treadle__collector_runtime_begin();
     reset_scheduler();
     sched->can_fence_all_threads = treadle__os_enable_fence_all_threads();
     choose_guards();
@@ -135,6 +159,9 @@ static int start_runtime(void) {
     if (!error) {
         error = treadle__sysmon_start();
     }
+    if (!error) {
+        error = treadle__inspect_begin();
+    }
     if (error) {
         end_runtime();
     } else {
@@ -146,6 +173,9 @@ static int start_runtime(void) {
 void treadle__visit_to_wake(struct machine *m) {
     if (!m->is_worker && m->visits++ == 0) {
         atomic_fetch_add(&visitors.count, 1);
+        if (is_replaying()) {
+            treadle__replay_notice_thread(m);
+        }
     }
 }
 
@@ -175,7 +205,7 @@ int treadle__visit_from_outside(struct machine *m, bool may_start) {
     if (!error) {
         treadle__visit_to_wake(m);
     }
-    pthread_mutex_unlock(&lifecycle);
+    unlock_lifecycle();
     errno = errno_before;
     return error;
 }
@@ -229,10 +259,11 @@ static bool try_to_close(struct machine *m) {
 static bool try_to_shut_down(struct machine *m) {
     lock_lifecycle();
     if (atomic_load(&sched->phase) == PHASE_RUNNING && is_deserted() && try_to_close(m)) {
+        race_acquire(&sched->ended);
         end_runtime();
     }
     bool is_off = atomic_load(&sched->phase) == PHASE_OFF;
-    pthread_mutex_unlock(&lifecycle);
+    unlock_lifecycle();
     return is_off;
 }
 
@@ -244,12 +275,16 @@ int treadle_shutdown(treadle_deadline deadline) {
     int errno_before = errno;
     int error = 0;
     for (int64_t pause = FIRST_CHECK; !error && !try_to_shut_down(m);) {
-        int64_t left = max_i64(deadline.ns, 0) - treadle__os_now();
-        if (left > 0) {
+        int64_t left = max_i64(deadline.ns, 0) - program_now();
+        if (left <= 0) {
+            error = -ETIMEDOUT;
+            treadle__inspect_failed_shutdown();
+        } else if (!is_replaying() || !treadle__replay_await_last_goroutine(deadline.ns)) {
+            if (deadline.ns == NEVER && pause == LONGEST_CHECK) {
+                treadle__check_shutdown_for_deadlock(m);
+            }
             treadle__os_sleep(min_i64(pause, left));
             pause = min_i64(pause + pause / 4, LONGEST_CHECK);
-        } else {
-            error = -ETIMEDOUT;
         }
     }
     errno = errno_before;

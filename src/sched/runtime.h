@@ -31,6 +31,7 @@ ALWAYS_INLINE void end_visit(struct machine *m) {
 /* For a thread that has won a goroutine, which proves that the runtime runs. It never waits. */
 void treadle__visit_to_wake(struct machine *m);
 
+bool treadle__is_forked_child(void);
 _Noreturn void treadle__refuse_forked_child(void);
 
 /* Static storage, zeroed but for `run`. */

@@ -8,6 +8,8 @@
 
 struct settings treadle__settings;
 
+static int64_t forced_seed = NO_SEED;
+
 struct text {
     const char *start;
     int length;
@@ -35,6 +37,13 @@ static const struct option debug_options[] = {
     {"asyncpreemptoff", &treadle__settings.async_preempt_off, 0, 1, 1, NULL, "0 or 1"},
     {"guard", &treadle__settings.guard, GUARD_BEST, GUARD_MADVISE, 1, guard_words,
      "auto, mprotect or madvise"},
+    {"patience", &treadle__settings.patience, 1, 86400000, TREADLE_MS, NULL,
+     "milliseconds, from 1 to 86400000"},
+    {"scheddetail", &treadle__settings.sched_detail, 0, 1, 1, NULL, "0 or 1"},
+    {"schedtrace", &treadle__settings.schedtrace_period, 0, 86400000, TREADLE_MS, NULL,
+     "milliseconds, from 0 to 86400000"},
+    {"seed", &treadle__settings.seed, 0, INT64_MAX, 1, NULL,
+     "a whole number from 0 to 9223372036854775807"},
     {"slice", &treadle__settings.slice, 1, 3600000000, TREADLE_US, NULL,
      "microseconds, from 1 to 3600000000"},
     {"sweep", &treadle__settings.sweep_period, 1, 86400000, TREADLE_MS, NULL,
@@ -127,8 +136,12 @@ static const char *variable(const char *name) {
 }
 
 void treadle__settings_load(void) {
-    treadle__settings = (struct settings){
-        .max_threads = 10000, .slice = 10 * TREADLE_MS, .sweep_period = TREADLE_SEC};
+    treadle__settings = (struct settings){.max_threads = 10000,
+                                          .seed = NO_SEED,
+                                          .patience = TREADLE_SEC,
+                                          .slice = 10 * TREADLE_MS,
+                                          .sweep_period = TREADLE_SEC,
+                                          .trace_path = variable("TREADLE_TRACE")};
     for (size_t i = 0; i < count_of(variables); i++) {
         const char *value = variable(variables[i].name);
         struct text text = trimmed(value, value + strlen(value));
@@ -143,4 +156,20 @@ void treadle__settings_load(void) {
         }
         item = *end ? end + 1 : end;
     }
+    if (forced_seed != NO_SEED) {
+        treadle__settings.seed = forced_seed;
+    }
+}
+
+/* Without one, a malformed setting is no error until the runtime starts. */
+int64_t treadle__settings_seed(void) {
+    if (!strcasestr(variable("TREADLE_DEBUG"), "seed")) {
+        return NO_SEED;
+    }
+    treadle__settings_load();
+    return treadle__settings.seed;
+}
+
+void treadle__settings_force_seed(int64_t seed) {
+    forced_seed = seed;
 }

@@ -56,9 +56,11 @@ static bool add_extras(struct processor *p, struct goroutine *g, const treadle_a
         extras->name = name;
     }
     if (attr->arg_size > 0) {
-        g->arg = memcpy(extras + 1, g->arg, attr->arg_size);
+        memcpy(extras + 1, g->arg, attr->arg_size);
     }
+    compiler_fence(); /* a collector may stop a plain thread anywhere */
     g->extras = extras;
+    g->arg = attr->arg_size > 0 ? extras + 1 : g->arg;
     return true;
 }
 
@@ -88,17 +90,20 @@ ALWAYS_INLINE struct goroutine *goroutine_new(struct machine *m, const treadle_a
     g->depth = (uint8_t)(m->g ? min_i64(m->g->depth + 1, LANES - 1) : 0);
     g->shielded = false;
     g->presumed_blocks = 0;
+    g->is_timed = false;
     g->thread = NULL;
     g->stack = NULL;
     g->cancelled = NULL;
-    g->fn = fn;
+    g->entry = fn;
+    g->fn = (void (*)(void))fn;
     g->arg = arg;
     g->id = new_id(p);
     g->spawned_at = spawned_at;
     g->extras = NULL;
     g->exit_hook = NULL;
     g->group = NULL;
-    store_relaxed(&g->state, G_PREPARED);
+    race_release(g);
+    store_release(&g->state, G_PREPARED);
     if (attr && (attr->name || attr->arg_size) && !add_extras(p, g, attr)) {
         treadle__goroutine_discard(m, g);
         return NULL;
@@ -129,12 +134,14 @@ void treadle__goroutine_launch_later(struct machine *m, struct goroutine *g, str
     queue_push(woken, g);
 }
 
-ALWAYS_INLINE int go(struct machine *m, const treadle_attr *attr, void (*fn)(void *), void *arg,
-                     void *spawned_at) {
+/* `entry` is what runs, and `fn` what inspection shows. */
+ALWAYS_INLINE int spawn(struct machine *m, const treadle_attr *attr, void (*entry)(void *),
+                        void (*fn)(void), void *arg, void *spawned_at) {
     int error = begin_visit(m);
     if (likely(!error)) {
-        struct goroutine *g = goroutine_new(m, attr, fn, arg, spawned_at);
+        struct goroutine *g = goroutine_new(m, attr, entry, arg, spawned_at);
         if (likely(g)) {
+            g->fn = fn;
             count_launch(m->p);
             ready_next(m, g);
         } else {
@@ -142,6 +149,12 @@ ALWAYS_INLINE int go(struct machine *m, const treadle_attr *attr, void (*fn)(voi
         }
         end_visit(m);
     }
+    return error;
+}
+
+ALWAYS_INLINE int go(struct machine *m, const treadle_attr *attr, void (*fn)(void *), void *arg,
+                     void *spawned_at) {
+    int error = spawn(m, attr, fn, (void (*)(void))fn, arg, spawned_at);
     leave(m);
     return error;
 }
@@ -163,14 +176,16 @@ struct errand {
     int (*fn)(void *);
     void *arg;
     int result;
-    struct note *done;
+    struct goroutine *caller;
 };
 
 static void run_errand(void *arg) {
     struct errand *errand = arg;
     errand->result = errand->fn(errand->arg);
     goroutine_run_exit_hook(current_goroutine());
-    treadle__note_post(errand->done);
+    struct machine *m = treadle__enter(ENTRY_YIELDING);
+    treadle__wake_thread(m, errand->caller);
+    leave(m);
 }
 
 int treadle_run(int (*fn)(void *), void *arg) {
@@ -182,14 +197,16 @@ int treadle_run(int (*fn)(void *), void *arg) {
         leave(m);
         return fn(arg);
     }
-    struct errand errand = {.fn = fn, .arg = arg, .done = &m->wakeup};
-    int error = go(m, NULL, run_errand, &errand, __builtin_return_address(0));
+    struct errand errand = {.fn = fn, .arg = arg, .caller = m->g};
+    struct wait_terms terms = {"treadle_run", NEVER, 0};
+    treadle__wait_begin(m, terms);
+    int error =
+        spawn(m, NULL, run_errand, (void (*)(void))fn, &errand, __builtin_return_address(0));
     if (error) {
-        return error;
+        store_relaxed(&m->g->state, G_ACTIVE);
+    } else {
+        treadle__wait_finish(&m, terms);
     }
-    m->g->waiting_for = "treadle_run";
-    store_relaxed(&m->g->state, G_WAITING);
-    treadle__note_wait_eagerly(errand.done, NEVER);
-    store_relaxed(&m->g->state, G_ACTIVE);
-    return errand.result;
+    leave(m);
+    return error ? error : errand.result;
 }

@@ -5,6 +5,7 @@
 
 #include <treadle/goroutine.h>
 
+#include "os/sanitizer.h"
 #include "sched/processor.h"
 
 /* Reserves all that the goroutine needs, so that launching it cannot fail. NULL if there is no
@@ -24,6 +25,8 @@ void treadle__goroutine_launch_later(struct machine *m, struct goroutine *g, str
 /* For the scheduler: frees the record, but not the stack or its reservation. */
 ALWAYS_INLINE void goroutine_free(struct processor *p, struct goroutine *g) {
     store_relaxed(&g->state, G_DEAD);
+    race_forget(g);
+    race_forget(goroutine_offer(g));
     if (unlikely(g->extras)) {
         treadle__free(objects_of(p), g->extras, g->extras->size);
     }

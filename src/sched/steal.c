@@ -6,6 +6,7 @@
 
 #include "os/clock.h"
 #include "os/cpus.h"
+#include "sched/events.h"
 #include "sched/global.h"
 #include "sched/loan.h"
 #include "sched/poller.h"
@@ -43,6 +44,9 @@ static bool steal_half(struct processor *thief, struct processor *victim) {
     size_t count = treadle__ring_steal_half(&victim->ring, taken);
     for (size_t i = 0; i < count; i++) {
         ring_push(&thief->ring, taken[i]);
+    }
+    if (count > 0) {
+        treadle__count_steal(thief, victim, count);
     }
     return count > 0;
 }

@@ -5,9 +5,12 @@
 
 #include "os/clock.h"
 #include "os/thread.h"
+#include "sched/collector.h"
+#include "sched/inspector.h"
 #include "sched/poller.h"
 #include "sched/procs.h"
 #include "sched/ready.h"
+#include "sched/replay.h"
 #include "sched/retake.h"
 #include "sched/service.h"
 #include "sched/sweep.h"
@@ -107,12 +110,9 @@ static bool sleep_while_all_idle(int64_t until) {
     return was_roused;
 }
 
-static void *sysmon_main(void *unused) {
-    (void)unused;
-    struct machine *m = treadle__machine();
-    store_relaxed(&m->inside, true);
+static void sysmon_main(void) {
+    struct machine *m = treadle__service_machine("treadle-sysmon");
     store_relaxed(&sysmon.m, m);
-    treadle__os_thread_prepare("treadle-sysmon");
     treadle__os_set_short_slice(0, true); /* or it would wait its turn behind what it must stop */
 
     struct retaker retaker = {0};
@@ -121,16 +121,21 @@ static void *sysmon_main(void *unused) {
     int alert_passes = 0;
     while (atomic_load(&sched->phase) != PHASE_ENDING) {
         int64_t now = treadle__os_now();
+        treadle__inspect_pass(m);
         struct findings findings = treadle__observe(now);
+        if (is_replaying()) {
+            treadle__replay_watch(m, now);
+        }
         gather_events(m, now);
         treadle__retake(&retaker, &findings, now);
         add_unshared(&sysmon.progress, findings.has_progress);
-        int64_t sweep_at = treadle__sweep(&sweeper, now, findings.has_progress);
+        int64_t chore_at = min_i64(treadle__sweep(&sweeper, now, findings.has_progress),
+                                   treadle__collector_tend(m, now));
         treadle__follow_cpus(now);
 
         bool is_quiet = is_all_idle() && !treadle__poller_is_unwatched_since(NEVER);
         if (is_quiet && !findings.has_progress && period == LONGEST_PERIOD) {
-            period = sleep_while_all_idle(sweep_at) ? SHORTEST_PERIOD / 2 : LONGEST_PERIOD;
+            period = sleep_while_all_idle(chore_at) ? SHORTEST_PERIOD / 2 : LONGEST_PERIOD;
             continue;
         }
         if (findings.has_handed_off) {
@@ -142,10 +147,9 @@ static void *sysmon_main(void *unused) {
             period = is_quiet ? LONGEST_PERIOD : min_i64(2 * period, LONGEST_PERIOD);
         }
         int64_t soonest = treadle__os_now() + SHORTEST_PERIOD / 2;
-        sleep_until(max_i64(soonest, min_i64(now + period, min_i64(findings.look_at, sweep_at))));
+        sleep_until(max_i64(soonest, min_i64(now + period, min_i64(findings.look_at, chore_at))));
     }
     store_relaxed(&sysmon.m, NULL);
-    return NULL;
 }
 
 int treadle__sysmon_start(void) {

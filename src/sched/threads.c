@@ -35,8 +35,7 @@ static bool is_ending(void) {
     return atomic_load(&treadle__sched.phase) == PHASE_ENDING;
 }
 
-static void *maker_main(void *unused) {
-    (void)unused;
+static void maker_main(void) {
     treadle__os_thread_prepare("treadle-maker");
     bool has_warned_of_cap = false;
     bool has_warned_of_error = false;
@@ -61,7 +60,6 @@ static void *maker_main(void *unused) {
         treadle__note_wait(&maker.note, retries ? treadle__os_now() + retry : NEVER);
         retry = retries ? min_i64(2 * retry, LONGEST_RETRY) : FIRST_RETRY;
     }
-    return NULL;
 }
 
 int treadle__threads_start(void) {

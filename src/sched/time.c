@@ -1,11 +1,12 @@
 #include <treadle/time.h>
 
-#include "os/clock.h"
+#include "sched/clock.h"
 #include "sched/loan.h"
+#include "sched/replay.h"
 #include "sched/wait.h"
 
 static int64_t now_for(struct machine *m) {
-    int64_t now = treadle__os_now();
+    int64_t now = program_now();
     if (m) {
         m->last_now = now;
     }
@@ -18,6 +19,9 @@ static int64_t time_after(struct machine *m, int64_t ns) {
 }
 
 int64_t treadle_now(void) {
+    if (is_replaying()) {
+        treadle__replay_poll();
+    }
     return now_for(treadle__self);
 }
 
@@ -26,7 +30,7 @@ treadle_deadline treadle_after(int64_t ns) {
 }
 
 int treadle_sleep(int64_t ns) {
-    struct wait_terms terms = {.what = "sleep", .deadline = time_after(treadle__machine(), ns)};
+    struct wait_terms terms = {"sleep", time_after(treadle__machine(), ns), WAIT_FOR_OUTSIDE};
     struct machine *m = treadle__enter(ENTRY_WAITING);
     bool cancelled =
         is_cancelled(m->g, terms.deadline) || treadle__wait_alone(&m, terms) == -ECANCELED;

@@ -1,5 +1,6 @@
 #include "sched/timer.h"
 
+#include "sched/clock.h"
 #include "sched/scheduler.h"
 #include "sched/sysmon.h"
 #include "sched/wait.h"
@@ -17,7 +18,7 @@ ALWAYS_INLINE struct timers *own_timers(const struct machine *m) {
 
 ALWAYS_INLINE void unlock_timers(struct machine *m, struct timers *timers) {
     int64_t before = load_relaxed(&timers->earliest);
-    int64_t earliest = wheel_earliest(&timers->wheel);
+    int64_t earliest = kernel_time_of(wheel_earliest(&timers->wheel));
     store_relaxed(&timers->earliest, earliest);
     latch_release(m, &timers->latch, RANK_TIMERS);
     if (unlikely(!m->p || timers != &m->p->timers) && earliest < before) {
@@ -106,12 +107,22 @@ static bool fire_one(struct timers *timers, struct firing *firing, int64_t due_b
 }
 
 void treadle__timers_fire_due(struct timers *timers, struct firing *firing) {
+    if (!clock_is_kernels()) {
+        firing->now = program_now();
+    }
     latch_acquire(firing->m, &timers->latch, RANK_TIMERS);
     int left = atomic_load(&treadle__sched.phase) == PHASE_RUNNING ? FIRING_BATCH : 0;
     while (left > 0 && fire_one(timers, firing, firing->now)) {
         left--;
     }
     unlock_timers(firing->m, timers);
+}
+
+int64_t treadle__timers_first(struct machine *m, struct timers *timers) {
+    latch_acquire(m, &timers->latch, RANK_TIMERS);
+    int64_t first = wheel_earliest(&timers->wheel);
+    latch_release(m, &timers->latch, RANK_TIMERS);
+    return first;
 }
 
 void treadle__timers_abandon(struct machine *m, struct timers *timers) {

@@ -29,7 +29,7 @@ struct timer {
 
 struct timers {
     struct latch latch;
-    _Atomic int64_t earliest; /* no timer is due before it */
+    _Atomic int64_t earliest; /* on the kernel's clock: no timer is due before it */
     struct wheel wheel;
 };
 
@@ -48,6 +48,8 @@ void treadle__timer_unlock(struct machine *m, struct timer *timer);
 /* For the scheduler. */
 void treadle__timers_init(struct timers *timers);
 void treadle__timers_fire_due(struct timers *timers, struct firing *firing); /* a batch of them */
+int64_t treadle__timers_first(struct machine *m,
+                              struct timers *timers); /* `earliest`, on the program's clock */
 void treadle__timers_abandon(struct machine *m, struct timers *timers);
 
 #endif

@@ -14,10 +14,12 @@
 
 #include "os/clock.h"
 #include "os/thread.h"
+#include "sched/events.h"
 #include "sched/global.h"
 #include "sched/poller.h"
 #include "sched/preempt.h"
 #include "sched/ready.h"
+#include "sched/replay.h"
 #include "sched/settings.h"
 #include "sched/sysmon.h"
 #include "sched/world.h"
@@ -124,7 +126,8 @@ void treadle__place(struct processor *p, int64_t now, struct summons *summons) {
     bool has_work = processor_has_work(p) || global_has_work();
     bool is_urgent = has_work && urgent_length() > 0 && p->burst_began == 0;
     enum turn turn = is_urgent ? TURN_QUEUES : whose_turn(p, now, has_work);
-    bool needs_machine = has_work || treadle__poller_is_unwatched_since(NEVER);
+    bool needs_machine =
+        has_work || treadle__poller_is_unwatched_since(NEVER) || is_sealed_replay();
     if (turn == TURN_QUEUES && needs_machine) {
         if (treadle__staff(p, summons)) {
             return;
@@ -152,6 +155,7 @@ static bool attach_if_idle(struct machine *m, struct summons *summons) {
 static void attach_or_queue(struct machine *m, struct line *line, bool at_front,
                             struct summons *summons) {
     if (!attach_if_idle(m, summons)) {
+        m->is_preempted = line == &sched->preempted;
         atomic_fetch_or(&m->request, QUEUED);
         line_join(line, m, at_front);
     }
@@ -162,6 +166,11 @@ void treadle__hand_off(struct machine *m, enum handoff why) {
     int64_t now = treadle__os_now();
     treadle__turn_account(p, now);
     share_everything(p); /* in case the P finds no M */
+    if (why == HANDOFF_PREEMPTED) {
+        treadle__count_preemption(m, true);
+    } else if (why != HANDOFF_WAITING) {
+        treadle__count_handoff(m);
+    }
 
     struct summons summons = {0};
     sched_lock();
@@ -194,7 +203,7 @@ void treadle__dispossess(struct machine *m, enum handoff why) {
         why = HANDOFF_BLOCKED_ON_LOCK;
     }
     treadle__hand_off(m, why);
-    if (atomic_load(&m->request) & LACKS_P) {
+    if (atomic_fetch_or(&m->request, CLOCK_IS_STALE) & LACKS_P) {
         treadle__preempt_after(m, why == HANDOFF_PREEMPTED ? 1 : CPU_WITHOUT_P);
     }
 }
@@ -226,9 +235,7 @@ bool treadle__try_to_queue(struct machine *m) {
 
 void treadle__await_turn(struct machine *m) {
     while (load_acquire(&m->request) & QUEUED) {
-        treadle__rest(m);
-        treadle__note_wait(&m->note, NEVER);
-        treadle__end_rest(m);
+        treadle__rest_on_note(m, NEVER);
     }
 }
 

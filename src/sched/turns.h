@@ -20,6 +20,7 @@ int64_t treadle__end_burst(struct processor *p, int64_t now);
 bool treadle__turn_grant(struct machine *m, int64_t now, bool has_other_work, int64_t protection);
 
 enum handoff {
+    HANDOFF_WAITING, /* in the runtime */
     HANDOFF_BLOCKED,
     HANDOFF_BLOCKED_ON_LOCK, /* which a preempted goroutine may hold */
     HANDOFF_TO_CALLER,       /* blocked too; the caller is an M that needs a P */

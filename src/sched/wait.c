@@ -1,6 +1,11 @@
 #include "sched/wait.h"
 
+#include "os/report.h"
+#include "sched/clock.h"
 #include "sched/dispatch.h"
+#include "sched/replay.h"
+#include "sched/runtime.h"
+#include "sched/sleepers.h"
 #include "sched/turns.h"
 #include "sched/world.h"
 
@@ -46,17 +51,20 @@ ALWAYS_INLINE bool is_cancellable(const struct goroutine *g, struct wait_terms t
     return g->cancelled && !(terms.flags & WAIT_IGNORING_CANCEL);
 }
 
-ALWAYS_INLINE void begin(struct goroutine *g, struct wait_terms terms) {
+ALWAYS_INLINE void begin(struct machine *m, struct wait_terms terms) {
+    struct goroutine *g = m->g;
+    bool is_expecting = terms.deadline != NEVER || (terms.flags & WAIT_FOR_OUTSIDE);
     bool has_rivals = terms.deadline != NEVER || (terms.flags & WAIT_IN_SEVERAL);
     g->waiting_for = terms.what;
-    store_relaxed(&g->state, G_WAITING);
+    g->since = m->last_now;
+    store_relaxed(&g->state, is_expecting ? G_EXPECTING : G_WAITING);
     store_release(&g->outcome, is_cancellable(g, terms) ? WAIT_CANCELLABLE
                                : has_rivals             ? WAIT_OPEN
                                                         : WAIT_UNCONTESTED);
 }
 
-void treadle__wait_begin(struct goroutine *g, struct wait_terms terms) {
-    begin(g, terms);
+void treadle__wait_begin(struct machine *m, struct wait_terms terms) {
+    begin(m, terms);
 }
 
 static bool end_own_wait(struct goroutine *g, enum outcome outcome) {
@@ -71,15 +79,30 @@ bool treadle__wait_withdraw(struct goroutine *g) {
     return end_own_wait(g, WAIT_CLAIMED);
 }
 
-static NOINLINE void block_thread(struct machine *m, int64_t deadline) {
-    if (m->p) {
-        treadle__hand_off(m, HANDOFF_BLOCKED);
-    }
-    treadle__rest(m);
-    if (!treadle__note_wait_eagerly(&m->wakeup, deadline) && !decide_own(m->g, WAIT_TIMED_OUT)) {
+struct blockage {
+    struct machine *m;
+    int64_t deadline;
+};
+
+static void await_wakeup(void *arg) {
+    const struct blockage *blockage = arg;
+    struct machine *m = blockage->m;
+    bool was_posted = m->is_worker ? treadle__note_wait_eagerly(&m->wakeup, blockage->deadline)
+                                   : treadle__plain_thread_sleep(m, blockage->deadline);
+    if (!was_posted && !decide_own(m->g, WAIT_TIMED_OUT)) {
         treadle__note_wait(&m->wakeup, NEVER); /* the winner is about to post */
     }
-    treadle__end_rest(m);
+}
+
+NOINLINE void treadle__block_thread(struct machine *m, int64_t deadline) {
+    if (is_replaying()) {
+        treadle__replay_thread_waits(m);
+    }
+    if (m->p) {
+        treadle__hand_off(m, HANDOFF_WAITING);
+    }
+    treadle__rest_during(m, await_wakeup, &(struct blockage){m, deadline});
+    race_acquire(m->g);
     store_relaxed(&m->g->state, G_ACTIVE);
     if (m->is_worker) {
         treadle__regain_processor(m);
@@ -108,16 +131,32 @@ ALWAYS_INLINE struct machine *park_until(struct machine *m, int64_t deadline) {
     return m;
 }
 
+/* The kernel cannot time a wait on a simulated clock. */
+static NOINLINE void wait_on_thread(struct machine *m, int64_t deadline) {
+    if (!is_replaying() || deadline == NEVER) {
+        treadle__block_thread(m, kernel_time_of(deadline));
+        return;
+    }
+    if (begin_visit(m) != 0) {
+        treadle__fatal("a wait with a seed needs the runtime, which cannot start");
+    }
+    struct alarm alarm = {.timer.fire = ring_alarm, .g = m->g};
+    treadle__timer_start(m, &alarm.timer, deadline);
+    treadle__block_thread(m, NEVER);
+    treadle__timer_stop(m, &alarm.timer);
+    end_visit(m);
+}
+
 ALWAYS_INLINE int finish(struct machine **m, struct wait_terms terms) {
     struct goroutine *g = (*m)->g;
     if (is_cancellable(g, terms)) {
         full_fence(); /* either the canceller sees this wait, or this sees the flag */
-        if (load_acquire(g->cancelled) && end_own_wait(g, WAIT_CANCELLED)) {
+        if (flag_is_cancelled(g->cancelled) && end_own_wait(g, WAIT_CANCELLED)) {
             return -ECANCELED;
         }
     }
     if (unlikely(g->thread)) {
-        block_thread(*m, terms.deadline);
+        wait_on_thread(*m, terms.deadline);
     } else {
         *m = park_until(*m, terms.deadline);
     }
@@ -145,7 +184,7 @@ int treadle__wait_in(struct machine **m, struct latch *latch, struct list *queue
         return -ETIMEDOUT;
     }
     waiter->g = (*m)->g;
-    begin(waiter->g, terms);
+    begin(*m, terms);
     if (terms.flags & WAIT_AT_FRONT) {
         list_push_front(queue, &waiter->link);
     } else {
@@ -164,6 +203,6 @@ int treadle__wait_alone(struct machine **m, struct wait_terms terms) {
     if (treadle__wait_has_expired(*m, terms.deadline)) {
         return -ETIMEDOUT;
     }
-    begin((*m)->g, terms);
+    begin(*m, terms);
     return treadle__wait_finish(m, terms);
 }

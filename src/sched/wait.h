@@ -15,6 +15,7 @@
 #ifndef TREADLE_SCHED_WAIT_H
 #define TREADLE_SCHED_WAIT_H
 
+#include "os/sanitizer.h"
 #include "sched/latch.h"
 
 enum outcome {
@@ -36,7 +37,8 @@ struct waiter {
 enum {
     WAIT_IGNORING_CANCEL = 1U << 0,
     WAIT_AT_FRONT = 1U << 1,
-    WAIT_IN_SEVERAL = 1U << 2, /* queues */
+    WAIT_IN_SEVERAL = 1U << 2,  /* queues */
+    WAIT_FOR_OUTSIDE = 1U << 3, /* so it is no part of a deadlock */
 };
 
 struct wait_terms {
@@ -86,9 +88,17 @@ void treadle__wake_all(struct machine *m, struct queue *woken);
 
 /* The waiting side. */
 
+ALWAYS_INLINE bool flag_is_cancelled(const atomic_bool *flag) {
+    bool is_set = load_acquire(flag);
+    if (is_set) {
+        race_acquire(flag);
+    }
+    return is_set;
+}
+
 /* Every call with a deadline asks this first. It is safe outside the runtime too. */
 ALWAYS_INLINE bool is_cancelled(const struct goroutine *g, int64_t deadline) {
-    return unlikely(g->cancelled) && deadline != 0 && load_acquire(g->cancelled);
+    return unlikely(g->cancelled) && deadline != 0 && flag_is_cancelled(g->cancelled);
 }
 
 /* Joins `queue`, releases its latch, which is of RANK_OBJECT, and waits. The caller has set only
@@ -103,9 +113,12 @@ int treadle__wait_alone(struct machine **m, struct wait_terms terms);
 /* The steps of a wait, for those that do not fit one latch and one queue: give up if it has
  * expired; begin; publish waiters; then either withdraw successfully or finish. */
 bool treadle__wait_has_expired(const struct machine *m, int64_t deadline);
-void treadle__wait_begin(struct goroutine *g, struct wait_terms terms);
+void treadle__wait_begin(struct machine *m, struct wait_terms terms);
 bool treadle__wait_withdraw(struct goroutine *g); /* false if it has been decided already */
 int treadle__wait_finish(struct machine **m, struct wait_terms terms); /* 0 if claimed */
+
+/* For the scheduler: the sleep of a goroutine that is tied to its thread, on the kernel's clock. */
+void treadle__block_thread(struct machine *m, int64_t deadline);
 
 /* Removes a waiter, unless a waker has. */
 void treadle__waiter_retract(struct machine *m, struct latch *latch, struct list *queue,

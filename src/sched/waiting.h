@@ -17,6 +17,7 @@ ALWAYS_INLINE struct machine *wait_plainly(struct machine *m, struct latch *latc
     struct goroutine *g = m->g;
     waiter->g = g;
     g->waiting_for = what;
+    g->since = m->last_now;
     store_relaxed(&g->state, G_WAITING);
     store_relaxed(&g->outcome, WAIT_UNCONTESTED);
     list_push_back(queue, &waiter->link);

@@ -25,6 +25,7 @@ struct wheel_slot {
 
 struct wheel {
     int64_t base;
+    size_t length;
     unsigned occupied_levels;
     uint64_t occupied_slots[WHEEL_LEVELS];
     struct wheel_slot slots[WHEEL_LEVELS][WHEEL_SLOTS];
@@ -44,6 +45,7 @@ ALWAYS_INLINE void wheel_insert(struct wheel *wheel, struct wheel_entry *entry) 
         slot->earliest = when;
     }
     list_push_back(&slot->entries, &entry->link);
+    wheel->length++;
     entry->level = (uint8_t)level;
     entry->digit = (uint8_t)digit;
     wheel->occupied_slots[level] |= UINT64_C(1) << digit;
@@ -53,6 +55,7 @@ ALWAYS_INLINE void wheel_insert(struct wheel *wheel, struct wheel_entry *entry) 
 ALWAYS_INLINE void wheel_remove(struct wheel *wheel, struct wheel_entry *entry) {
     struct list *entries = &wheel->slots[entry->level][entry->digit].entries;
     list_remove(entries, &entry->link);
+    wheel->length--;
     if (list_is_empty(entries) &&
         (wheel->occupied_slots[entry->level] &= ~(UINT64_C(1) << entry->digit)) == 0) {
         wheel->occupied_levels &= ~(1U << entry->level);

@@ -11,10 +11,13 @@
 #include "mem/guard.h"
 #include "os/clock.h"
 #include "os/memory.h"
+#include "os/sanitizer.h"
 #include "os/signal.h"
 #include "os/thread.h"
+#include "sched/collector.h"
 #include "sched/dispatch.h"
 #include "sched/preempt.h"
+#include "sched/replay.h"
 #include "sched/scheduler.h"
 #include "sched/settings.h"
 #include "sched/threads.h"
@@ -56,6 +59,14 @@ static size_t mapping_size(void) {
     return GUARD_SIZE + workers.signal_stack_size + GUARD_SIZE + workers.stack_size;
 }
 
+struct range treadle__signal_stack_of(const struct machine *m) {
+    return (struct range){signal_stack(m), signal_stack(m) + workers.signal_stack_size};
+}
+
+struct range treadle__thread_locals_of(const struct machine *m) {
+    return (struct range){own_stack(m) + OWN_STACK_SIZE, own_stack(m) + workers.stack_size};
+}
+
 int treadle__workers_alive(void) {
     return atomic_load(&workers.alive);
 }
@@ -83,9 +94,24 @@ static void bury(struct machine *m) {
     atomic_fetch_sub(&workers.alive, 1);
 }
 
+/* Goroutines take turns with a thread's errno, and its other thread-locals. */
+static void share_thread_locals(const struct machine *m) {
+    struct range locals = treadle__thread_locals_of(m);
+    if (UNDER_TSAN) {
+        AnnotateBenignRaceSized(__FILE__, __LINE__, locals.from, (size_t)(locals.to - locals.from),
+                                "a worker's thread-locals");
+    }
+}
+
 static void *worker_main(void *machine) {
     struct machine *m = machine;
     struct exceptions none = {0};
+    race_ignore_thread(true);
+    share_thread_locals(m);
+    treadle__os_set_signal_stack(signal_stack(m), workers.signal_stack_size);
+    treadle__os_set_signal_mask(&workers.signal_mask);
+    treadle__collector_thread_begin(m);
+    compiler_fence();
     treadle__machine_init(m);
     m->exceptions = __cxa_get_globals ? __cxa_get_globals() : &none;
     m->thread_locks = 0;
@@ -94,8 +120,6 @@ static void *worker_main(void *machine) {
     m->last_now = treadle__os_now();
     treadle__os_thread_prepare("treadle");
     treadle__preempt_thread_begin(m);
-    treadle__os_set_signal_stack(signal_stack(m), workers.signal_stack_size);
-    treadle__os_set_signal_mask(&workers.signal_mask);
     treadle__end_rest(m);
     atomic_fetch_sub(&workers.starting, 1);
 
@@ -104,11 +128,13 @@ static void *worker_main(void *machine) {
     treadle__self = NULL; /* to the destructors of its thread-locals, it is a plain thread */
     compiler_fence();
     treadle__rest(m);
+    treadle__collector_thread_end(m);
     treadle__preempt_thread_end(m);
     treadle__os_set_signal_stack(NULL, 0);
     treadle__os_discard(signal_stack(m), workers.signal_stack_size);
     bury(m);
     treadle__threads_wanted();
+    race_ignore_thread(false);
     return NULL;
 }
 
@@ -133,7 +159,8 @@ static struct machine *worker_new(void) {
     m->id = workers.made++;
     sched_lock();
     store_relaxed(&m->request, LACKS_P | (treadle__sched.can_fence_all_threads ? 0 : MUST_FENCE) |
-                                   (load_relaxed(&treadle__sched.world_is_stopped) ? HALTED : 0));
+                                   (load_relaxed(&treadle__sched.world_is_stopped) ? HALTED : 0) |
+                                   (is_replaying() ? SEEDED : 0));
     m->next_worker = first_worker();
     store_release(&treadle__sched.workers, m);
     sched_unlock();
@@ -189,8 +216,9 @@ void treadle__workers_join(void) {
 }
 
 void treadle__workers_free(void) {
-    for (struct machine *m = first_worker(); m; m = m->next_worker) {
+    for (struct machine *m = atomic_exchange(&treadle__sched.workers, NULL), *next; m; m = next) {
+        next = m->next_worker;
         treadle__os_unmap(m->mapping, mapping_size());
+        treadle__free(NULL, m, sizeof *m);
     }
-    store_relaxed(&treadle__sched.workers, NULL);
 }

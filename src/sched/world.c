@@ -6,13 +6,10 @@
 #include "sched/preempt.h"
 #include "sched/runtime.h"
 #include "sched/scheduler.h"
-#include "sched/wait.h"
 
 enum { ATTEMPTS_PER_SIGNAL = 4 };
 
-static const int64_t RETRY_PERIOD = 100 * TREADLE_US;
-
-static _Atomic uint32_t restarts;
+static _Atomic uint32_t thaws;
 
 void treadle__rest(struct machine *m) {
     store_release(&m->resting, true);
@@ -21,16 +18,58 @@ void treadle__rest(struct machine *m) {
 void treadle__end_rest(struct machine *m) {
     for (;;) {
         atomic_store(&m->resting, false);
-        uint32_t restarts_before = atomic_load(&restarts);
+        uint32_t thaws_before = atomic_load(&thaws);
         if (likely(!(atomic_load(&m->request) & HALTED))) {
             return;
         }
         treadle__rest(m);
-        treadle__os_futex_wait(&restarts, restarts_before, NEVER);
+        treadle__os_futex_wait(&thaws, thaws_before, NEVER);
     }
 }
 
-static bool try_to_halt_others(const struct machine *self) {
+struct repose {
+    struct machine *m;
+    void (*sleep)(void *);
+    void *arg;
+};
+
+static void take_repose(void *arg) {
+    const struct repose *repose = arg;
+    treadle__rest(repose->m);
+    if (repose->sleep) {
+        repose->sleep(repose->arg);
+    }
+    treadle__end_rest(repose->m);
+}
+
+void treadle__rest_during(struct machine *m, void (*sleep)(void *), void *arg) {
+    treadle__context_expose(&m->exposed, take_repose, &(struct repose){m, sleep, arg});
+}
+
+void treadle__rest_while_halted(struct machine *m) {
+    if (atomic_load(&m->request) & HALTED) {
+        treadle__rest_during(m, NULL, NULL);
+    }
+}
+
+struct note_wait {
+    struct note *note;
+    int64_t until;
+    bool was_posted;
+};
+
+static void wait_for_note(void *arg) {
+    struct note_wait *wait = arg;
+    wait->was_posted = treadle__note_wait(wait->note, wait->until);
+}
+
+bool treadle__rest_on_note(struct machine *m, int64_t until) {
+    struct note_wait wait = {.note = &m->note, .until = until};
+    treadle__rest_during(m, wait_for_note, &wait);
+    return wait.was_posted;
+}
+
+static bool try_to_be_freezer(const struct machine *self) {
     sched_lock();
     bool is_first = !load_relaxed(&treadle__sched.world_is_stopped);
     if (is_first) {
@@ -43,38 +82,61 @@ static bool try_to_halt_others(const struct machine *self) {
     return is_first;
 }
 
-void treadle__stop_world(struct machine **m) {
-    while (!try_to_halt_others(*m)) {
-        treadle__wait_alone(m, (struct wait_terms){"another stop of the world",
-                                                   treadle__os_now() + RETRY_PERIOD,
-                                                   WAIT_IGNORING_CANCEL});
+static void back_off(void *attempts) {
+    treadle__back_off(attempts);
+}
+
+void treadle__freeze_world(struct machine *m) {
+    for (unsigned attempts = 0; !try_to_be_freezer(m);) {
+        treadle__rest_during(m, back_off, &attempts);
     }
-    /* A signal that finds a worker inside the runtime does nothing, so it is repeated. */
+    treadle__os_fence_all_threads();
+    for (struct machine *other = first_worker(); other; other = other->next_worker) {
+        for (unsigned attempts = 0;
+             other != m && load_acquire(&other->inside) && !atomic_load(&other->resting);) {
+            treadle__back_off(&attempts);
+        }
+    }
+}
+
+/* Returns whether it is worth waiting for. */
+static bool urge_to_halt(struct machine *m, enum halting whom, unsigned attempts) {
+    if (whom == HALT_ALL) {
+        if (attempts % ATTEMPTS_PER_SIGNAL == 0) { /* one that finds it inside does nothing */
+            treadle__preempt_signal(m);
+        }
+        return true;
+    }
+    if (attempts == 0) {
+        treadle__preempt_after(m, 1);
+    }
+    return m->cpu_timer >= 0 && treadle__os_thread_state(m->thread_id) != THREAD_BLOCKED;
+}
+
+void treadle__halt_world(const struct machine *m, enum halting whom, int64_t until) {
     for (unsigned attempts = 0;; treadle__back_off(&attempts)) {
-        bool all_rest = true;
+        bool is_done = true;
         for (struct machine *other = first_worker(); other; other = other->next_worker) {
-            if (other != *m && !atomic_load(&other->resting)) {
-                all_rest = false;
-                if (attempts % ATTEMPTS_PER_SIGNAL == 0) {
-                    treadle__preempt_signal(other);
-                }
+            if (other != m && !atomic_load(&other->resting) &&
+                urge_to_halt(other, whom, attempts)) {
+                is_done = false;
             }
         }
-        if (all_rest) {
+        if (is_done || treadle__os_now() >= until) {
             return;
         }
     }
 }
 
-void treadle__start_world(void) {
+void treadle__thaw_world(void) {
     sched_lock();
     for (struct machine *m = first_worker(); m; m = m->next_worker) {
         atomic_fetch_and(&m->request, ~HALTED);
     }
     store_relaxed(&treadle__sched.world_is_stopped, false);
     sched_unlock();
-    atomic_fetch_add(&restarts, 1);
-    treadle__os_futex_wake(&restarts, INT32_MAX);
+    atomic_fetch_add(&thaws, 1);
+    treadle__os_futex_wake(&thaws, INT32_MAX);
 }
 
 int treadle_stop_the_world(void (*fn)(void *), void *arg) {
@@ -82,9 +144,10 @@ int treadle_stop_the_world(void (*fn)(void *), void *arg) {
     int error = begin_visit(m);
     if (!error) {
         int errno_before = *m->errno_slot;
-        treadle__stop_world(&m);
+        treadle__freeze_world(m);
+        treadle__halt_world(m, HALT_ALL, NEVER);
         fn(arg);
-        treadle__start_world();
+        treadle__thaw_world();
         *m->errno_slot = errno_before;
         end_visit(m);
     }

@@ -1,22 +1,40 @@
-/* Stopping the world: no goroutine's code runs, with a P or without.
+/* Stopping the world, in two stages.
  *
- *   stopper:  request |= HALTED on each worker;  fence;  signal it until it is resting
- *   worker:   resting = false;                   fence;  if (HALTED) rest until that is cleared
+ * Frozen: no goroutine is switched, started or ended. Each worker rests, or is in its goroutine's
+ * own code and will rest at its next entry.
  *
- * A worker rests whenever it sleeps in the runtime, so only the others are signalled. One that sees
- * HALTED, on entering the runtime or in the signal's handler, rests too. None rests under a lock of
- * the runtime's. */
+ *   freezer:  request |= HALTED on each worker;  fence all threads;  wait while it is inside
+ *   worker:   inside = true, or resting = false;  fence;  if (HALTED) rest until that is cleared
+ *
+ * Halted: those in their goroutine's code rest too, in the handler of a signal.
+ *
+ * A worker rests whenever it sleeps in the runtime, and never under a lock of the runtime's. If it
+ * has a goroutine, it exposes its context meanwhile, so that a freezer can read that stack. */
 #ifndef TREADLE_SCHED_WORLD_H
 #define TREADLE_SCHED_WORLD_H
 
 #include "sched/machine.h"
 
+/* For an M without a goroutine. */
 void treadle__rest(struct machine *m);
-void treadle__end_rest(struct machine *m); /* waits while the world is stopped */
+void treadle__end_rest(struct machine *m); /* waits while the world is frozen */
 
-/* The caller is inside the runtime, and stays there until it has started the world again. Stopping
- * can wait for another stopper, so it updates `*m`. A plain thread must be on a visit. */
-void treadle__stop_world(struct machine **m);
-void treadle__start_world(void);
+/* For any. */
+void treadle__rest_during(struct machine *m, void (*sleep)(void *), void *arg);
+bool treadle__rest_on_note(struct machine *m, int64_t until); /* returns whether it was posted */
+void treadle__rest_while_halted(struct machine *m);
+
+/* The caller is inside the runtime, and stays there until it has thawed the world. A plain thread
+ * must be on a visit. */
+void treadle__freeze_world(struct machine *m);
+void treadle__thaw_world(void);
+
+enum halting {
+    HALT_ALL,       /* a blocking call may see EINTR */
+    HALT_COMPUTING, /* none does, and those that are blocked are left alone */
+};
+
+/* While it is frozen. It gives up at `until` on those that have not obeyed. */
+void treadle__halt_world(const struct machine *m, enum halting whom, int64_t until);
 
 #endif

@@ -9,16 +9,16 @@
  *
  * A group's `cancellers` counts those whose path includes it. Freeing waits for them to leave,
  * because they may be in a timer's callback, and cannot free it themselves. */
-#include <stdlib.h>
-
 #include "os/heap.h"
 #include "sched/loan.h"
+#include "sched/replay.h"
 #include "sched/runtime.h"
 #include "sched/spawn.h"
 #include "sync/group.h"
 
 static void mark(struct machine *m, treadle_group *group, int64_t expired, struct queue *woken) {
     group->expired = expired;
+    race_release(&group->cancelled);
     atomic_store(&group->cancelled, true);
     for (struct link *link = list_first(&group->members); link;
          link = list_next(&group->members, link)) {
@@ -82,7 +82,8 @@ static void attach(struct machine *m, treadle_group *group) {
     treadle_group *parent = group->parent;
     group_lock(m, parent);
     parent->holders++;
-    if (load_relaxed(&parent->cancelled)) {
+    if (flag_is_cancelled(&parent->cancelled)) {
+        race_release(&group->cancelled);
         group->expired = parent->expired;
         store_relaxed(&group->cancelled, true);
     } else if (!load_relaxed(&group->cancelled)) {
@@ -112,7 +113,7 @@ treadle_group *treadle_group_new(treadle_deadline deadline) {
     };
     if (group->has_timer && begin_visit(m) < 0) {
         leave(m);
-        free(group);
+        heap_free(group);
         return NULL;
     }
     if (parent) {
@@ -154,19 +155,25 @@ void treadle__group_release(treadle_group *group) {
             treadle__back_off(&attempts);
         }
         treadle_group *parent = group->parent;
-        free(group);
+        heap_free(group);
         group = parent;
     }
 }
 
 int treadle_group_cancelled(treadle_group *group) {
-    return load_acquire(&group->cancelled) ? -ECANCELED : 0;
+    if (is_replaying()) {
+        treadle__replay_poll();
+    }
+    return flag_is_cancelled(&group->cancelled) ? -ECANCELED : 0;
 }
 
 int treadle_cancelled(void) {
+    if (is_replaying()) {
+        treadle__replay_poll();
+    }
     const struct machine *m = treadle__self;
     const atomic_bool *cancelled = m ? m->g->cancelled : NULL;
-    return cancelled && load_acquire(cancelled) ? -ECANCELED : 0;
+    return cancelled && flag_is_cancelled(cancelled) ? -ECANCELED : 0;
 }
 
 treadle_deadline treadle_current_deadline(void) {

@@ -1,8 +1,6 @@
 /* Calls on cancellation. A hook's goroutine is reserved at once, so that a cancel cannot fail.
  *
  * While a hook is in its group's list, nobody has launched that goroutine. */
-#include <stdlib.h>
-
 #include "os/heap.h"
 #include "os/report.h"
 #include "sched/loan.h"
@@ -18,7 +16,7 @@ static void run_hook(void *arg) {
 static void add_hook(struct machine *m, treadle_group *group, treadle_cancel_hook *hook) {
     group_lock(m, group);
     group->hook_count++;
-    bool is_due = load_relaxed(&group->cancelled);
+    bool is_due = flag_is_cancelled(&group->cancelled);
     if (!is_due) {
         list_push_back(&group->hooks, &hook->link);
     }
@@ -45,11 +43,12 @@ treadle_cancel_hook *treadle_on_cancel(void (*fn)(void *), void *arg) {
     struct machine *m = treadle__enter(ENTRY_STAYING);
     hook->runner = treadle__goroutine_new(m, NULL, run_hook, hook, __builtin_return_address(0));
     if (hook->runner) {
+        hook->runner->fn = (void (*)(void))fn;
         add_hook(m, hook->group, hook);
     }
     leave(m);
     if (!hook->runner) {
-        free(hook);
+        heap_free(hook);
         return NULL;
     }
     return hook;
@@ -77,6 +76,6 @@ bool treadle_cancel_hook_remove(treadle_cancel_hook *hook) {
     if (was_started) {
         treadle_mutex_lock(&hook->unfinished);
     }
-    free(hook);
+    heap_free(hook);
     return was_started;
 }

@@ -1,7 +1,5 @@
 #include "sync/chan.h"
 
-#include <stdlib.h>
-
 #include "os/file.h"
 #include "os/heap.h"
 #include "os/report.h"
@@ -24,7 +22,8 @@ treadle_chan *treadle_chan_new(size_t elem_size, size_t capacity) {
                            .next_in = chan->buffer,
                            .next_out = chan->buffer,
                            .end = chan->buffer + size,
-                           .references = 1};
+                           .references = 1,
+                           .duties = treadle__heap.is_scanned ? WIPE_SLOT : 0};
     return chan;
 }
 
@@ -44,9 +43,9 @@ void treadle_chan_release(treadle_chan *chan) {
         treadle__os_close(chan->fd);
     }
     if (chan->timer) {
-        free(chan->timer);
+        heap_free(chan->timer);
     }
-    free(chan);
+    heap_free(chan);
 }
 
 size_t treadle_chan_len(treadle_chan *chan) {
@@ -75,6 +74,9 @@ ALWAYS_INLINE int wait_for_partner(struct machine *m, treadle_chan *chan, treadl
     struct list *queue = op == TREADLE_SEND ? &chan->senders : &chan->receivers;
     struct waiter waiter;
     waiter.data = elem;
+    if (deadline != 0) {
+        chan_race_on_wait(queue, m->g);
+    }
     if (op == TREADLE_SEND && deadline != 0) {
         chan_raise_signal(chan);
     }
@@ -142,7 +144,7 @@ ALWAYS_INLINE bool is_simply_buffered(const treadle_chan *chan, treadle_op op) {
         return chan_length(chan) < chan->capacity && list_is_empty(&chan->receivers) &&
                !load_relaxed(&chan->closed) && load_relaxed(&chan->signal) != SIGNAL_LOWERED;
     }
-    return chan_length(chan) > 0 && list_is_empty(&chan->senders) && !chan->timer_is_paused;
+    return chan_length(chan) > 0 && list_is_empty(&chan->senders) && !chan->duties;
 }
 
 /* All other cases end in a tail call, so that the commonest needs no stack frame. */
@@ -157,7 +159,7 @@ ALWAYS_INLINE int operate(treadle_chan *chan, treadle_op op, void *elem, int64_t
     if (!latch_try_bias(m, &chan->latch, RANK_OBJECT)) {
         return latch_and_exchange(chan, elem, deadline, m, op);
     }
-    if (!is_simply_buffered(chan, op) || !chan_has_word_elems(chan)) {
+    if (!is_simply_buffered(chan, op) || !chan_has_word_elems(chan) || UNDER_TSAN) {
         return (op == TREADLE_SEND ? send_latched : recv_latched)(chan, elem, deadline, m);
     }
     if (op == TREADLE_SEND) {
@@ -183,7 +185,8 @@ static int try_once(struct machine *m, treadle_chan *chan, treadle_op op, void *
     struct goroutine *partner = NULL;
     latch_acquire(m, &chan->latch, RANK_OBJECT);
     int result = chan_try(chan, op, elem, &partner);
-    chan->timer_is_paused = chan->timer && op == TREADLE_SEND && result == WOULD_WAIT;
+    bool pauses_ticker = chan->timer && op == TREADLE_SEND && result == WOULD_WAIT;
+    chan->duties = (chan->duties & ~RESUME_TICKER) | (pauses_ticker ? RESUME_TICKER : 0);
     latch_release(m, &chan->latch, RANK_OBJECT);
     if (partner) {
         queue_push(woken, partner);
@@ -203,6 +206,7 @@ int treadle__chan_take(struct machine *m, treadle_chan *chan, void *elem, struct
 int treadle__chan_close(struct machine *m, treadle_chan *chan, struct queue *woken) {
     latch_acquire(m, &chan->latch, RANK_OBJECT);
     bool was_closed = load_relaxed(&chan->closed);
+    race_release(&chan->closed);
     store_relaxed(&chan->closed, true);
     chan_raise_signal(chan);
     treadle__waiters_claim_all(&chan->receivers, -EPIPE, woken);

@@ -1,7 +1,7 @@
 /* A channel's inside, for select and for the things that feed channels.
  *
  * Under the latch: receivers wait only while the buffer is empty, senders only while it is full,
- * and nobody waits once it is closed. A channel comes from malloc, and outlives a shutdown. */
+ * and nobody waits once it is closed. A channel comes from the heap, and outlives a shutdown. */
 #ifndef TREADLE_SYNC_CHAN_H
 #define TREADLE_SYNC_CHAN_H
 
@@ -11,6 +11,11 @@
 #include "sched/wait.h"
 
 enum chan_signal { SIGNAL_ABSENT, SIGNAL_LOWERED, SIGNAL_RAISED }; /* see chan_fd.c */
+
+enum {
+    RESUME_TICKER = 1U << 0, /* see timer.c */
+    WIPE_SLOT = 1U << 1,     /* or a collector would keep what the value pointed to */
+};
 
 /* The atomic fields are written under the latch, and read by select without it. */
 struct treadle_chan {
@@ -24,7 +29,7 @@ struct treadle_chan {
     _Atomic size_t references;
     struct treadle_timer *timer; /* that feeds it, if any; freed with it */
     int fd;                      /* unless the signal is absent */
-    bool timer_is_paused;        /* until the next receive: see timer.c */
+    uint8_t duties;              /* of a receive */
     alignas(uint64_t) char buffer[];
 };
 
@@ -89,18 +94,47 @@ ALWAYS_INLINE void chan_hand_over(treadle_chan *chan, void *to, const void *from
     }
 }
 
+/* For ThreadSanitizer: a send comes before its receive, and that before the send which next needs
+ * the slot. A waiter does not know its slot, so it stands behind the whole queue. */
+ALWAYS_INLINE void chan_race_on_exchange(const treadle_chan *chan, treadle_op op,
+                                         const struct waiter *partner) {
+    if (!UNDER_TSAN) {
+        return;
+    }
+    if (chan->capacity == 0) {
+        race_acquire(goroutine_offer(partner->g));
+        return;
+    }
+    size_t number = load_relaxed(op == TREADLE_SEND ? &chan->sent : &chan->received);
+    const void *slot = chan->elem_size ? chan->buffer + number % chan->capacity * chan->elem_size
+                                       : (const void *)&chan->next_in;
+    if (op == TREADLE_RECV || number >= chan->capacity) {
+        race_acquire(slot);
+        race_acquire(op == TREADLE_SEND ? &chan->receivers : &chan->senders);
+    }
+    race_release(slot);
+}
+
+ALWAYS_INLINE void chan_race_on_wait(const struct list *queue, const struct goroutine *g) {
+    race_release(queue);
+    race_release(goroutine_offer(g));
+}
+
 /* These two are called under the latch, and return 0, -EPIPE or WOULD_WAIT. If they set `*partner`,
  * the caller must wake it. */
 
 ALWAYS_INLINE int chan_try_send(treadle_chan *chan, const void *elem, struct goroutine **partner) {
     if (unlikely(load_relaxed(&chan->closed))) {
+        race_acquire(&chan->closed);
         return -EPIPE;
     }
     struct waiter *receiver = waiter_claim_first(&chan->receivers, 0);
     if (receiver) {
+        chan_race_on_exchange(chan, TREADLE_SEND, receiver);
         chan_hand_over(chan, receiver->data, elem);
         *partner = receiver->g;
     } else if (chan_length(chan) < chan->capacity) {
+        chan_race_on_exchange(chan, TREADLE_SEND, NULL);
         chan_push(chan, elem);
         chan_raise_signal(chan);
     } else {
@@ -112,13 +146,20 @@ ALWAYS_INLINE int chan_try_send(treadle_chan *chan, const void *elem, struct gor
 ALWAYS_INLINE int chan_try_recv(treadle_chan *chan, void *elem, struct goroutine **partner) {
     struct waiter *sender = waiter_claim_first(&chan->senders, 0);
     if (chan_length(chan) > 0) {
+        char *slot = chan->next_out;
+        chan_race_on_exchange(chan, TREADLE_RECV, NULL);
         chan_pop(chan, elem);
+        if (unlikely(chan->duties & WIPE_SLOT)) {
+            memset(slot, 0, chan->elem_size);
+        }
         if (sender) {
             chan_push(chan, sender->data);
         }
     } else if (sender) {
+        chan_race_on_exchange(chan, TREADLE_RECV, sender);
         chan_hand_over(chan, elem, sender->data);
     } else if (load_relaxed(&chan->closed)) {
+        race_acquire(&chan->closed);
         return -EPIPE;
     } else {
         if (unlikely(load_relaxed(&chan->signal) == SIGNAL_RAISED)) {
@@ -142,8 +183,8 @@ void treadle__ticker_resume(struct machine *m, struct treadle_timer *ticker);
 
 /* Releases the latch after chan_try(). No other latch may be held. */
 ALWAYS_INLINE void chan_unlatch(struct machine *m, treadle_chan *chan, treadle_op op) {
-    if (op == TREADLE_RECV && unlikely(chan->timer_is_paused)) {
-        chan->timer_is_paused = false;
+    if (op == TREADLE_RECV && unlikely(chan->duties & RESUME_TICKER)) {
+        chan->duties &= ~RESUME_TICKER;
         latch_release(m, &chan->latch, RANK_OBJECT);
         treadle__ticker_resume(m, chan->timer);
     } else {

@@ -23,7 +23,7 @@ int treadle_cond_wait(treadle_cond *cond, treadle_mutex *mutex, treadle_deadline
     }
     struct wait_terms terms = {"condition", deadline.ns, 0};
     struct waiter waiter = {.g = m->g};
-    treadle__wait_begin(m->g, terms);
+    treadle__wait_begin(m, terms);
     latch_acquire(m, &inner->latch, RANK_OBJECT);
     list_push_back(&inner->waiters, &waiter.link);
     latch_release(m, &inner->latch, RANK_OBJECT);

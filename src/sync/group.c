@@ -31,7 +31,9 @@ static void remove_member(treadle_group *group, struct goroutine *g) {
     g->cancelled = NULL;
     group_lock(m, group);
     list_remove(&group->members, &g->among_members);
+    race_release(&group->members);
     if (list_is_empty(&group->members)) {
+        race_acquire(&group->members); /* for those that it wakes */
         treadle__waiters_claim_all(&group->waiters, 0, &woken);
         finished = group->finished;
         group->finished = NULL;
@@ -52,7 +54,7 @@ static void remove_member(treadle_group *group, struct goroutine *g) {
 static void run_member(void *arg) {
     struct goroutine *g = current_goroutine();
     treadle_group *group = g->group;
-    int result = g->member_fn(arg);
+    int result = ((int (*)(void *))g->fn)(arg);
     if (result != 0) {
         fail(group, result);
     }
@@ -71,7 +73,7 @@ static int launch_member(struct machine *m, treadle_group *group, const treadle_
     }
     g->group = group;
     g->cancelled = &group->cancelled;
-    g->member_fn = fn;
+    g->fn = (void (*)(void))fn;
     group_lock(m, group);
     list_push_back(&group->members, &g->among_members);
     group_unlock(m, group);
@@ -133,13 +135,16 @@ static int wait_until_empty(treadle_group *group, struct wait_terms terms) {
     struct machine *m = treadle__enter(entry_for((treadle_deadline){terms.deadline}));
     group_lock(m, group);
     bool is_empty = list_is_empty(&group->members);
+    if (is_empty) {
+        race_acquire(&group->members);
+    }
     if (is_empty || treadle__wait_has_expired(m, terms.deadline)) {
         group_unlock(m, group);
         leave(m);
         return is_empty ? 0 : -ETIMEDOUT;
     }
     struct waiter waiter = {.g = m->g};
-    treadle__wait_begin(m->g, terms);
+    treadle__wait_begin(m, terms);
     list_push_back(&group->waiters, &waiter.link);
     group_unlock(m, group);
     int error = treadle__wait_finish(&m, terms);
@@ -176,6 +181,7 @@ treadle_chan *treadle_group_finished(treadle_group *group) {
     group_unlock(m, group);
     leave(m);
     if (is_empty) {
+        race_acquire(&group->members);
         treadle_chan_close(fresh);
         return fresh;
     }

@@ -1,7 +1,7 @@
 /* A group's inside. group.c has its members, cancel.c the tree, and cancel_hook.c the hooks.
  *
- * A group comes from malloc, and is freed once it has been joined and has no children. So a member
- * can always reach its group, and a group its parent. */
+ * A group comes from the heap, and is freed once it has been joined and has no children. So a
+ * member can always reach its group, and a group its parent. */
 #ifndef TREADLE_SYNC_GROUP_H
 #define TREADLE_SYNC_GROUP_H
 

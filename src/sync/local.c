@@ -1,7 +1,6 @@
 /* Goroutine-locals. Each goroutine that sets one gets a hash table, keyed by the key's address,
  * whose entries lie in the order of their making. Nothing is shared, so nothing is locked. */
 #include <pthread.h>
-#include <stdlib.h>
 #include <treadle/group.h>
 #include <treadle/local.h>
 
@@ -60,7 +59,7 @@ static void destroy_newest(struct exit_hook *hook) {
     *chain_for(locals, newest.key) = newest.next;
     if (locals->count == 0) {
         current_goroutine()->exit_hook = NULL;
-        free(locals);
+        heap_free(locals);
     }
     if (newest.value && newest.key->destroy) {
         treadle_shield(true);
@@ -102,7 +101,7 @@ static struct locals *grow(struct goroutine *g, struct locals *old) {
         append(locals, old->entries[i].key, old->entries[i].value);
     }
     g->exit_hook = &locals->hook;
-    free(old);
+    heap_free(old);
     return locals;
 }
 

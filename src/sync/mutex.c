@@ -7,9 +7,9 @@
  * Invariant: if it is unlocked and has waiters, a woken one is on its way. */
 #include "sync/mutex.h"
 
-#include "os/clock.h"
 #include "os/cpus.h"
 #include "os/report.h"
+#include "sched/clock.h"
 #include "sched/loan.h"
 #include "sched/ready.h"
 #include "sched/wait.h"
@@ -34,6 +34,7 @@ ALWAYS_INLINE bool take_if_free(struct mutex *mutex) {
         return false;
     }
     store_relaxed(&mutex->locked, true);
+    race_acquire(mutex);
     return true;
 }
 
@@ -64,7 +65,7 @@ static struct machine *lock_latched(struct machine *m, struct mutex *mutex) {
     struct wait_terms terms = {"mutex", NEVER, WAIT_IGNORING_CANCEL};
     int64_t since = 0;
     while (!take_if_free(mutex) && (since || !spin_for(m, mutex))) {
-        int64_t now = treadle__os_now();
+        int64_t now = program_now();
         since = since ? since : now;
         mutex->flags |= now - since >= STARVATION ? STARVING : 0;
         struct waiter waiter = {.data = &since};
@@ -149,7 +150,7 @@ static struct goroutine *pass_on(struct mutex *mutex) {
         store_relaxed(&mutex->locked, false);
         mutex->flags |= WAKING;
     } else if (list_is_empty(&mutex->waiters) ||
-               treadle__os_now() - *(const int64_t *)first->data < STARVATION) {
+               program_now() - *(const int64_t *)first->data < STARVATION) {
         mutex->flags &= ~STARVING;
     }
     return first->g;
@@ -157,6 +158,7 @@ static struct goroutine *pass_on(struct mutex *mutex) {
 
 /* Releases the latch too. Returns whether it was locked. */
 ALWAYS_INLINE bool unlock_latched(struct machine *m, struct mutex *mutex) {
+    race_release(mutex);
     bool was_locked = load_relaxed(&mutex->locked);
     struct goroutine *next = was_locked ? pass_on(mutex) : NULL;
     latch_release(m, &mutex->latch, RANK_OBJECT);
@@ -189,6 +191,7 @@ void treadle_mutex_unlock(treadle_mutex *mutex) {
         unlock_slowly(inner, m, progress);
         return;
     }
+    race_release(inner);
     store_relaxed(&inner->locked, false);
     latch_release_bias(m, RANK_OBJECT);
     leave(m);

@@ -30,7 +30,7 @@ static void wait_until_done(struct once *once) {
     struct machine *m = treadle__enter(ENTRY_WAITING);
     struct latecomer me = {.g = m->g};
     uint64_t word = load_acquire(&once->word);
-    treadle__wait_begin(me.g, terms);
+    treadle__wait_begin(m, terms);
     do {
         me.word_before = word;
     } while (word != DONE &&
@@ -64,6 +64,7 @@ void(treadle_once_do)(treadle_once *once, void (*fn)(void *), void *arg) {
         KEEP_ERRNO;
         store_relaxed(&inner->runner, current_goroutine());
         fn(arg);
+        race_release(&inner->word);
         word = atomic_exchange(&inner->word, DONE);
         if (word != RUNNING) {
             wake_latecomers(word);
@@ -74,4 +75,5 @@ void(treadle_once_do)(treadle_once *once, void (*fn)(void *), void *arg) {
         }
         wait_until_done(inner);
     }
+    race_acquire(&inner->word);
 }

@@ -24,12 +24,21 @@ static_assert(sizeof(struct rwlock) <= sizeof(treadle_rwlock), "it lives in the 
 
 enum mode { READING, WRITING };
 
+/* For ThreadSanitizer: readers are not ordered among themselves. */
+ALWAYS_INLINE void follow_earlier_holders(const struct rwlock *lock, enum mode mode) {
+    race_acquire(&lock->writers);
+    if (mode == WRITING) {
+        race_acquire(&lock->readers);
+    }
+}
+
 ALWAYS_INLINE bool admit(struct rwlock *lock, enum mode mode) {
     if (mode == WRITING ? lock->holders != 0
                         : lock->holders == A_WRITER || !list_is_empty(&lock->writers)) {
         return false;
     }
     lock->holders = mode == WRITING ? A_WRITER : lock->holders + 1;
+    follow_earlier_holders(lock, mode);
     return true;
 }
 
@@ -40,6 +49,7 @@ static NOINLINE void wait_for_turn(struct machine *m, struct rwlock *lock, enum 
     struct waiter waiter = {0};
     treadle__wait_in(&m, &lock->latch, mode == WRITING ? &lock->writers : &lock->readers, &waiter,
                      terms);
+    follow_earlier_holders(lock, mode);
     leave(m);
 }
 
@@ -80,6 +90,7 @@ ALWAYS_INLINE void release(treadle_rwlock *outer, enum mode mode) {
         treadle__fatal("unlock of an rwlock that is not locked for %s",
                        mode == WRITING ? "writing" : "reading");
     }
+    race_release(mode == WRITING ? &lock->writers : &lock->readers);
     lock->holders = mode == WRITING ? 0 : lock->holders - 1;
     if (unlikely(!list_is_empty(&lock->writers) || !list_is_empty(&lock->readers)) &&
         lock->holders == 0) {

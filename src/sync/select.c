@@ -107,6 +107,7 @@ static size_t join_queues(struct machine *m, treadle_case *cases, size_t n,
             latch_acquire(m, &chan->latch, RANK_OBJECT);
             bool ready = is_ready(&cases[i], m->g);
             if (!ready) {
+                chan_race_on_wait(queue_of(&cases[i]), m->g);
                 join_queue(m, queue_of(&cases[i]), &waiters[i]);
             }
             if (!ready && cases[i].op == TREADLE_SEND) {
@@ -124,7 +125,7 @@ static size_t join_queues(struct machine *m, treadle_case *cases, size_t n,
 static int wait_for_any(struct machine **m, treadle_case *cases, size_t n, struct waiter *waiters,
                         int64_t deadline) {
     struct wait_terms terms = {"select", deadline, WAIT_IN_SEVERAL};
-    treadle__wait_begin((*m)->g, terms);
+    treadle__wait_begin(*m, terms);
     size_t joined = join_queues(*m, cases, n, waiters);
     int result =
         joined < n && treadle__wait_withdraw((*m)->g) ? START_OVER : treadle__wait_finish(m, terms);

@@ -46,6 +46,9 @@ static NOINLINE int wait_for_permits(struct machine *m, struct semaphore *semaph
     struct waiter waiter = {.data = &n};
     int error = treadle__wait_in(&m, &semaphore->latch, &semaphore->waiters, &waiter,
                                  (struct wait_terms){"semaphore", deadline, 0});
+    if (!error) {
+        race_acquire(semaphore);
+    }
     if (error && deadline != 0) { /* It may have held back smaller requests. */
         latch_acquire(m, &semaphore->latch, RANK_OBJECT);
         serve_waiters(m, semaphore);
@@ -70,6 +73,7 @@ int treadle_semaphore_acquire(treadle_semaphore *semaphore, int64_t n, treadle_d
         return wait_for_permits(m, inner, n, deadline.ns);
     }
     inner->permits -= n;
+    race_acquire(inner);
     latch_release(m, &inner->latch, RANK_OBJECT);
     leave(m);
     return 0;
@@ -83,6 +87,7 @@ void treadle_semaphore_release(treadle_semaphore *semaphore, int64_t n) {
         treadle__fatal("release of %s permits to a semaphore",
                        n < 0 ? "a negative number of" : "too many");
     }
+    race_release(inner);
     inner->permits += n;
     if (unlikely(!list_is_empty(&inner->waiters))) {
         serve_waiters(m, inner);

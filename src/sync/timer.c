@@ -6,7 +6,6 @@
  * A ticker that finds its last tick unread pauses, and the receive of that tick resumes it. So slow
  * readers cost no firings. The channel owns the memory of its timer, for the sake of that receive.
  */
-#include <stdlib.h>
 #include <treadle/timer.h>
 
 #include "os/heap.h"
@@ -79,11 +78,11 @@ static int64_t spawn(treadle_timer *timer, struct firing *firing, void (*fn)(voi
     if (firing->abandoned) {
         return NEVER;
     }
-    void *shown_as_spawner = (void *)(uintptr_t)timer->fn;
-    struct goroutine *g = treadle__goroutine_new(firing->m, NULL, fn, arg, shown_as_spawner);
+    struct goroutine *g = treadle__goroutine_new(firing->m, NULL, fn, arg, NULL);
     if (!g) {
         return firing->now + SPAWN_RETRY_DELAY;
     }
+    g->fn = (void (*)(void))timer->fn;
     treadle__goroutine_launch_later(firing->m, g, &firing->woken);
     return NEVER;
 }
@@ -100,7 +99,8 @@ static void free_and_call(void *unowned) {
     void *arg = timer->arg;
     struct machine *m = treadle__enter(ENTRY_STAYING);
     treadle__timer_stop(m, &timer->timer);
-    treadle__free(objects_of(m->p), timer, sizeof *timer);
+    timer->arg = NULL; /* or a collector would keep it */
+    mcache_give(objects_of(m->p), CALL_CLASS, timer);
     leave(m);
     fn(arg);
 }
@@ -108,6 +108,13 @@ static void free_and_call(void *unowned) {
 static int64_t spawn_unowned(struct timer *inner, struct firing *firing) {
     treadle_timer *timer = container_of(inner, treadle_timer, timer);
     return spawn(timer, firing, free_and_call, timer);
+}
+
+/* What the timer's goroutine acquires as it starts. */
+static const void *race_address_of_call(const treadle_timer *timer, bool is_unowned) {
+    return UNDER_TSAN ? treadle__race_address_of((void (*)(void))timer->fn,
+                                                 is_unowned ? timer : timer->arg)
+                      : NULL;
 }
 
 /* Never NEVER, which would stop the timer. */
@@ -149,6 +156,8 @@ static int restart(treadle_timer *timer, int64_t ns) {
     }
     struct queue woken = {0};
     bool sends_now = ns <= 0 && timer->timer.fire == send_once;
+    race_release(timer->timer.fire == spawn_owned ? race_address_of_call(timer, false)
+                                                  : timer->chan->buffer);
     treadle__timer_lock(m, &timer->timer);
     bool prevented = treadle__timer_set(&timer->timer, sends_now ? NEVER : when);
     prevented |= take_back(m, timer);
@@ -205,14 +214,14 @@ void treadle_timer_free(treadle_timer *timer) {
     if (load_acquire(&timer->timer.home)) { /* Otherwise it is neither pending nor firing. */
         treadle_timer_stop(timer);
     }
-    free(timer);
+    heap_free(timer);
 }
 
 static treadle_timer *new_sender(int64_t (*fire)(struct timer *, struct firing *), int64_t ns) {
     treadle_timer *timer = heap_alloc(sizeof *timer);
     treadle_chan *chan = timer ? treadle_chan_new(sizeof(int64_t), 1) : NULL;
     if (!chan) {
-        free(timer);
+        heap_free(timer);
         return NULL;
     }
     *timer = (treadle_timer){.timer.fire = fire, .chan = chan};
@@ -238,10 +247,11 @@ static int start_call(treadle_timer *owned, int64_t ns, void (*fn)(void *), void
     struct machine *m = enter_first(ENTRY_STAYING);
     int error = begin_visit(m);
     if (!error) {
-        treadle_timer *timer = owned ? owned : treadle__alloc(objects_of(m->p), sizeof *timer);
+        treadle_timer *timer = owned ? owned : mcache_take(objects_of(m->p), CALL_CLASS);
         if (timer) {
             *timer = (treadle_timer){
                 .timer.fire = owned ? spawn_owned : spawn_unowned, .fn = fn, .arg = arg};
+            race_release(race_address_of_call(timer, !owned));
             treadle__timer_start(m, &timer->timer, when);
         }
         error = timer ? 0 : -ENOMEM;
@@ -261,7 +271,7 @@ int treadle_after_func(treadle_timer **out, int64_t ns, void (*fn)(void *), void
     *out = heap_alloc(sizeof **out);
     int error = *out ? start_call(*out, ns, fn, arg) : -ENOMEM;
     if (error) {
-        free(*out);
+        heap_free(*out);
         *out = NULL;
     }
     return error;

@@ -67,6 +67,9 @@ static NOINLINE void add_slowly(struct waitgroup *group, int64_t n) {
 
 /* It enters the runtime only to wake. */
 ALWAYS_INLINE void add(struct waitgroup *group, int64_t n) {
+    if (n < 0) {
+        race_release(group);
+    }
     uint64_t word = load_relaxed(&group->word);
     do {
         if (unlikely((word & LOCKED) || !can_add(word, n) || with_added(word, n) == HAS_WAITERS)) {
@@ -92,7 +95,7 @@ static int wait_for_zero(struct machine **m, struct waitgroup *group, int64_t de
         unlock_word(group, word);
         return count_in(word) == 0 ? 0 : -ETIMEDOUT;
     }
-    treadle__wait_begin(waiter.g, terms);
+    treadle__wait_begin(*m, terms);
     list_push_back(&group->waiters, &waiter.link);
     unlock_word(group, word);
 
@@ -115,6 +118,9 @@ int treadle_waitgroup_wait(treadle_waitgroup *group, treadle_deadline deadline) 
         error = -ECANCELED;
     } else if (load_acquire(&inner->word) != 0) {
         error = wait_for_zero(&m, inner, deadline.ns);
+    }
+    if (!error) {
+        race_acquire(inner);
     }
     leave(m);
     return error;

@@ -1,0 +1,13 @@
+/* Dumps of every goroutine. */
+#ifndef TREADLE_INSPECT_DUMP_H
+#define TREADLE_INSPECT_DUMP_H
+
+#include "sched/machine.h"
+
+/* Outside the runtime: writes to standard error, after `headline`, if there are goroutines. */
+void treadle__dump_survivors(const char *headline);
+
+/* Inside the runtime, for a process that is about to end: the world stays stopped. */
+void treadle__dump_finally(struct machine *m, const char *headline);
+
+#endif

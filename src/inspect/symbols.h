@@ -1,0 +1,17 @@
+/* Names for addresses of code. The first use reads the program's files, and keeps what it learns
+ * for good. None of this uses malloc. */
+#ifndef TREADLE_INSPECT_SYMBOLS_H
+#define TREADLE_INSPECT_SYMBOLS_H
+
+#include "inspect/text.h"
+#include "inspect/unwind.h"
+
+/* A line for each function at `pc`, inlined ones too, after `prefix`. It leaves out the insides of
+ * the runtime. */
+void treadle__print_place(struct text *text, const char *prefix, uintptr_t pc);
+
+void treadle__print_backtrace(struct text *text, const struct backtrace *trace);
+
+const char *treadle__function_name(uintptr_t pc); /* NULL if it is not known */
+
+#endif

@@ -1,0 +1,27 @@
+#include "os/sanitizer.h"
+
+#if __has_include(<valgrind/valgrind.h>)
+#include <valgrind/valgrind.h>
+#else
+#define RUNNING_ON_VALGRIND 0
+#define VALGRIND_STACK_REGISTER(bottom, top) ((void)(bottom), (void)(top), 0)
+#define VALGRIND_STACK_DEREGISTER(id) ((void)(id))
+#endif
+
+const void *treadle__race_address_of(void (*fn)(void), const void *arg) {
+    static uint64_t addresses[UNDER_TSAN ? 4096 : 1];
+    uint64_t hash = ((uintptr_t)fn ^ (uintptr_t)arg) * UINT64_C(0x9E3779B97F4A7C15);
+    return &addresses[(hash >> 32) % count_of(addresses)];
+}
+
+bool treadle__is_under_valgrind(void) {
+    return RUNNING_ON_VALGRIND;
+}
+
+unsigned treadle__valgrind_add_stack(void *bottom, void *top) {
+    return VALGRIND_STACK_REGISTER(bottom, top);
+}
+
+void treadle__valgrind_remove_stack(unsigned id) {
+    VALGRIND_STACK_DEREGISTER(id);
+}

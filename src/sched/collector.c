@@ -1,0 +1,156 @@
+/* The world is frozen before the collector stops the threads, so none is between two stacks. Each
+ * worker is then on its goroutine's stack if it has one, or else on its own; or on its signal
+ * stack, above one of those. The collector scans the stack that a thread is on, and we the rest. */
+#include "sched/collector.h"
+
+#include <treadle/collector.h>
+
+#include "os/clock.h"
+#include "os/heap.h"
+#include "sched/events.h"
+#include "sched/ready.h"
+#include "sched/replay.h"
+#include "sched/roots.h"
+#include "sched/runtime.h"
+#include "sched/spawn.h"
+#include "sched/sysmon.h"
+#include "sched/worker.h"
+
+struct collections treadle__collections;
+
+static treadle_collector collector; /* set only while the runtime is off */
+static _Atomic int64_t period = 120 * TREADLE_SEC;
+static _Atomic int64_t quiet_since;
+
+/* Of the current collection. */
+static int64_t paused_at;
+static bool has_workers;
+
+int treadle_collector_attach(const treadle_collector *given) {
+    if (atomic_load(&treadle__sched.phase) != PHASE_OFF ||
+        !treadle__heap_replace(given->allocate, given->free)) {
+        return -EBUSY;
+    }
+    collector = *given;
+    return 0;
+}
+
+void treadle_collector_set_period(int64_t ns) {
+    atomic_store(&period, ns);
+    treadle__sysmon_wake();
+}
+
+void treadle__collector_runtime_begin(void) {
+    store_relaxed(&treadle__collections.count, 0);
+    store_relaxed(&treadle__collections.total_pause, 0);
+    store_relaxed(&quiet_since, treadle__os_now());
+}
+
+int treadle__collector_threads(void) {
+    return collector.threads;
+}
+
+void treadle__collector_thread_begin(struct machine *m) {
+    if (collector.thread_begin) {
+        atomic_store(&m->collector_token, collector.thread_begin(treadle__thread_locals_of(m).to));
+    }
+}
+
+void treadle__collector_thread_end(struct machine *m) {
+    if (atomic_exchange(&m->collector_token, NULL)) {
+        collector.thread_end();
+    }
+}
+
+static void start_collection(struct machine *m) {
+    treadle__visit_to_wake(m); /* a shutdown either sees this, or is seen */
+    if (atomic_load(&treadle__sched.phase) == PHASE_RUNNING) {
+        struct goroutine *g = treadle__goroutine_new(m, &(treadle_attr){.name = "collector"},
+                                                     collector.collect, NULL, NULL);
+        if (g) {
+            treadle__goroutine_launch(m, g);
+        }
+    }
+    end_visit(m);
+}
+
+int64_t treadle__collector_tend(struct machine *m, int64_t now) {
+    int64_t length = load_relaxed(&period);
+    if (likely(!collector.collect) || length <= 0 || length > NEVER - now || is_replaying()) {
+        return NEVER;
+    }
+    if (now - load_relaxed(&quiet_since) >= length) {
+        store_relaxed(&quiet_since, now);
+        start_collection(m);
+    }
+    return min_i64(load_relaxed(&quiet_since), now) + length;
+}
+
+void treadle_collector_pause(void) {
+    paused_at = treadle__os_now();
+    has_workers = treadle__roots_freeze();
+    for (struct machine *m = has_workers ? first_worker() : NULL; m; m = m->next_worker) {
+        store_relaxed(&m->was_stopped_in_handler, false);
+    }
+}
+
+void treadle_collector_note_stop(void) {
+    struct machine *m = treadle__self;
+    if (m && m->is_worker) {
+        uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+        atomic_store(&m->was_stopped_in_handler, range_has(treadle__signal_stack_of(m), here));
+    }
+}
+
+/* Under a handler of the program's, or at the very edge of ours, its stack pointer is not known. */
+static void scan_interrupted_stack(const struct machine *m) {
+    struct stack *stack = m->g->stack;
+    struct range whole = {stack->bottom, (char *)stack};
+    uintptr_t lowest = load_relaxed(&m->interrupted_at) - RED_ZONE;
+    collector.scan_range(range_has(whole, lowest) ? (void *)lowest : whole.from, whole.to);
+}
+
+static void prepare_thread(const struct machine *m, void *token) {
+    struct range locals = treadle__thread_locals_of(m);
+    collector.scan_range(locals.from, locals.to);
+    if (atomic_load(&m->was_stopped_in_handler)) {
+        collector.set_stack_base(token, treadle__signal_stack_of(m).to);
+        if (m->g) {
+            scan_interrupted_stack(m);
+        }
+    } else if (m->g) {
+        collector.set_stack_base(token, m->g->stack);
+    }
+}
+
+/* For a collection that comes when the thread has given up its token, but is still registered. */
+static void restore_thread(const struct machine *m, void *token) {
+    collector.set_stack_base(token, treadle__thread_locals_of(m).to);
+}
+
+static void for_each_thread(void (*visit)(const struct machine *m, void *token)) {
+    for (struct machine *m = has_workers ? first_worker() : NULL; m; m = m->next_worker) {
+        void *token = atomic_load(&m->collector_token);
+        if (token) {
+            visit(m, token);
+        }
+    }
+}
+
+size_t treadle_collector_scan(void) {
+    for_each_thread(prepare_thread);
+    collector.scan_threads();
+    for_each_thread(restore_thread);
+    return treadle__for_each_root(collector.scan_range);
+}
+
+void treadle_collector_resume(void) {
+    int64_t now = treadle__os_now();
+    store_relaxed(&quiet_since, now);
+    add_unshared(&treadle__collections.count, 1);
+    add_unshared(&treadle__collections.total_pause, (uint64_t)(now - paused_at));
+    if (is_tracing() && has_workers) {
+        treadle__record_collection(treadle__machine()->p, paused_at);
+    }
+    treadle__roots_thaw(has_workers);
+}
