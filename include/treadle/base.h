@@ -7,11 +7,13 @@
  *   The runtime starts on first use. No call may be made from a signal handler.
  * - A goroutine changes thread only inside a call that can wait; a `TREADLE_NOW` call cannot.
  * - A call with a deadline returns `-ETIMEDOUT` when that passes and `-ECANCELED` when the caller's
- *   group is cancelled, and has then done nothing. A deadline already past still tries once.
+ *   group is cancelled. It has then done nothing, unless it reports a count of bytes. A deadline
+ *   already past still tries once.
  * - Cancellation is sticky, and wins even if the call could proceed. `TREADLE_NOW` calls ignore it.
  * - Once a wait has succeeded, the call that ended it touches the object no more: the waiter may
  *   free it, if no other call on it can still begin.
- * - Misuse aborts with a message and a backtrace.
+ * - A pointer may be NULL only where that is said, and an object may not be used once it is freed.
+ *   Neither is checked. Other misuse aborts with a message and a backtrace.
  */
 #ifndef TREADLE_BASE_H
 #define TREADLE_BASE_H

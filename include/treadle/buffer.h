@@ -141,7 +141,7 @@ TREADLE_API void treadle_writer_free(treadle_writer *writer);
 TREADLE_API int treadle_writer_write(treadle_writer *writer, const void *buf, size_t n,
                                      size_t *taken, treadle_deadline deadline);
 
-/** Adds formatted text to the buffer, first flushing it if the text does not fit.
+/** Adds formatted text to the buffer. If it does not fit, this flushes first, and waits for room.
  *
  * A failed call takes none of the text. The buffer grows to hold text that exceeds its capacity.
  * @param writer The writer.

@@ -47,7 +47,7 @@ TREADLE_API int treadle_chan_send(treadle_chan *chan, const void *elem, treadle_
 TREADLE_API int treadle_chan_recv(treadle_chan *chan, void *elem, treadle_deadline deadline);
 
 /** Closes a channel, and wakes all who wait on it. Buffered values stay. Never waits.
- * @param chan The channel.
+ * @param chan The channel. Aborts if it is NULL.
  * @return 0, or `-EPIPE` if it was closed already.
  */
 TREADLE_API int treadle_chan_close(treadle_chan *chan);

@@ -62,6 +62,8 @@ TREADLE_API int treadle_dial(treadle_io *out, const char *network, const char *a
 typedef int treadle_socket_setup(int fd, void *arg);
 
 /** Listens as treadle_listen() does, with options such as `SO_REUSEPORT` that must be set early.
+ *
+ * It waits only to look up a name, or if `setup` does.
  * @param out Gets the handle, which the caller must close.
  * @param network As for treadle_listen().
  * @param address Likewise.
@@ -73,6 +75,8 @@ TREADLE_API int treadle_listen_with(treadle_io *out, const char *network, const 
                                     treadle_socket_setup *setup, void *arg);
 
 /** Connects as treadle_dial() does, with options or a local address that must be set early.
+ *
+ * It waits until that succeeds.
  * @param out Gets the handle, which the caller must close.
  * @param network As for treadle_dial().
  * @param address Likewise.

@@ -8,7 +8,7 @@
 
 #define TREADLE_MAX_PROCS 1024 /**< The most Ps that there can be. */
 
-/** Counts the Ps. Never waits.
+/** Counts the Ps. Never waits, but starts the runtime.
  * @return How many goroutines may run at once.
  */
 TREADLE_API int treadle_procs(void);
@@ -41,7 +41,7 @@ TREADLE_API void treadle_syscall_enter(void);
 /** Announces a call that will block, and hands the P off at once. Never waits. */
 TREADLE_API void treadle_blocking_enter(void);
 
-/** Ends either announcement. The goroutine gets a P again on the same thread; `errno` survives. */
+/** Ends either announcement. The goroutine waits for a P, but keeps its thread and `errno`. */
 TREADLE_API void treadle_syscall_exit(void);
 
 /** Runs a function while no goroutine does. It can wait.

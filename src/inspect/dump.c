@@ -140,7 +140,7 @@ void treadle__dump_finally(struct machine *m, const char *headline) {
 }
 
 void treadle__describe_caller(void) {
-    static _Thread_local bool is_describing __attribute__((tls_model("initial-exec")));
+    static THREAD_LOCAL bool is_describing;
     if (is_describing) {
         return;
     }

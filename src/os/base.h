@@ -14,6 +14,14 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+/* Signal handlers read these, so using one must never allocate. glibc ensures that only for this
+ * model. musl always does, and refuses this model in dlopen. */
+#ifdef __GLIBC__
+#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+#else
+#define THREAD_LOCAL _Thread_local
+#endif
+
 #define NOINLINE __attribute__((noinline))
 
 /* On the declaration of a shared variable: its users then address it without the GOT. */

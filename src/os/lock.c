@@ -42,7 +42,7 @@ bool treadle__spinlock_try(struct spinlock *lock, enum lock_rank rank) {
 }
 
 #ifndef NDEBUG
-static _Thread_local unsigned held_ranks __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL unsigned held_ranks;
 
 NOINLINE void treadle__lock_order_enter(enum lock_rank rank) {
     if (held_ranks >> rank) {

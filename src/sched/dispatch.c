@@ -11,6 +11,7 @@
 #include "sched/spawn.h"
 #include "sched/steal.h"
 #include "sched/turns.h"
+#include "sched/world.h"
 
 /* Frees all of a goroutine but its stack and the reservation for that. */
 ALWAYS_INLINE void bury(struct machine *m, struct goroutine *g) {
@@ -111,6 +112,10 @@ static void run(struct machine *m, struct goroutine *g) {
 /* NULL if the runtime ends. */
 static struct goroutine *find_work(struct machine *m, struct idleness *idleness) {
     for (;;) {
+        /* Goroutines that retry inside the runtime can keep an M from ever leaving or sleeping. */
+        if (unlikely(load_relaxed(&m->request) & HALTED)) {
+            treadle__end_rest(m);
+        }
         struct goroutine *g = m->p ? treadle__review(m) : NULL;
         if (m->spinning && (g || !m->p)) {
             treadle__stop_spinning(m);

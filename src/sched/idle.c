@@ -8,8 +8,8 @@
  * does
  *
  * An M that stops spinning because it has found work looks again in the same way, since producers
- * relied on it. `runnext` alone is filled without the fence. Its own P runs it next, and if that P
- * is held up, sysmon repeats the announcement.
+ * relied on it. `runnext`, and a ring that is not empty, are filled without the fence. Their own P
+ * runs them soon, and if that P is held up, sysmon repeats the announcement.
  *
  * Goroutines that hand a value to and fro would wake an M for nothing at each step. So a spinner
  * that saw such Ps becomes the napper: it sleeps only briefly, and ordinary wakes wait for it. */

@@ -2,12 +2,15 @@
 
 #include "os/clock.h"
 
-_Thread_local struct machine *treadle__self __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct machine *treadle__self;
 
-static _Thread_local struct {
+struct plain_thread {
     struct machine m;
     struct goroutine g;
-} plain_thread __attribute__((tls_model("initial-exec")));
+};
+
+/* Aligned by hand: on AArch64, glibc's dlopen has no room for a thread-local on a cache line. */
+static THREAD_LOCAL char plain_thread_room[sizeof(struct plain_thread) + CACHE_LINE];
 
 void treadle__machine_init(struct machine *m) {
     m->bias_tag = NO_BIAS_TAG;
@@ -19,9 +22,10 @@ void treadle__machine_init(struct machine *m) {
 NOINLINE struct machine *treadle__machine(void) {
     compiler_fence(); /* or callers might reuse an earlier result */
     if (unlikely(!treadle__self)) {
-        plain_thread.m.g = &plain_thread.g;
-        plain_thread.g.thread = &plain_thread.m;
-        treadle__machine_init(&plain_thread.m);
+        struct plain_thread *plain = (void *)round_up((uintptr_t)plain_thread_room, CACHE_LINE);
+        plain->m.g = &plain->g;
+        plain->g.thread = &plain->m;
+        treadle__machine_init(&plain->m);
     }
     return treadle__self;
 }

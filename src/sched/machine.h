@@ -106,7 +106,7 @@ struct machine {
 
 /* NULL until the thread's first call. Compilers keep the address of a thread-local across calls,
  * so a function that can switch stacks reads this at most once, at its start. */
-INTERNAL _Thread_local struct machine *treadle__self __attribute__((tls_model("initial-exec")));
+INTERNAL THREAD_LOCAL struct machine *treadle__self;
 
 /* The caller's M, safe to ask for at any point. */
 struct machine *treadle__machine(void);

@@ -56,11 +56,12 @@ NOINLINE void treadle__ready_slowly(struct processor *p, struct goroutine *g) {
     if (displaced) {
         store_relaxed(&p->runnext, g);
     }
+    bool is_new = !g->stack; /* once in the ring, it may be stolen, end and be freed */
     size_t ahead = enqueue_locally(p, displaced ? displaced : g);
     if (ahead == 0) {
-        full_fence(); /* otherwise a sleeper sees work here in any case */
+        full_fence(); /* otherwise a sleeper nearly always sees work here: see idle.c */
     }
-    announce_work(credit > 0 || ahead + 1 >= LONG_RING || !g->stack);
+    announce_work(credit > 0 || ahead + 1 >= LONG_RING || is_new);
 }
 
 /* For a goroutine that is tied to a thread: false if it must be queued instead. */

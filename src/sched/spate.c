@@ -66,6 +66,9 @@ bool treadle__take_on_suspicion(struct processor *p, enum handoff why, int64_t n
 }
 
 bool treadle__relieve_blocked(struct machine *m) {
+    if (load_relaxed(&treadle__sched.neglected_count) > 0) {
+        return false; /* this thread may have been made for that P */
+    }
     if (!load_relaxed(&spate.is_on) || line_length(&treadle__sched.preempted) > 0) {
         return false; /* sysmon must first see whether those hold the lock that blocks the others */
     }

@@ -87,6 +87,10 @@ static bool is_all_idle(void) {
            !treadle__has_surplus();
 }
 
+static bool is_quiet(void) {
+    return is_all_idle() && !treadle__poller_is_unwatched_since(NEVER);
+}
+
 static void sleep_until(int64_t until) {
     until = min_i64(until, first_takeover_time());
     store_relaxed(&sysmon.wakes_at, until);
@@ -98,7 +102,7 @@ static void sleep_until(int64_t until) {
 /* Returns whether a P has been taken since they were all idle. */
 static bool sleep_while_all_idle(int64_t until) {
     sched_lock();
-    bool sleeps = sched->sysmon_is_asleep = is_all_idle();
+    bool sleeps = sched->sysmon_is_asleep = is_quiet();
     sched_unlock();
     if (sleeps) {
         sleep_until(until);
@@ -133,8 +137,8 @@ static void sysmon_main(void) {
                                    treadle__collector_tend(m, now));
         treadle__follow_cpus(now);
 
-        bool is_quiet = is_all_idle() && !treadle__poller_is_unwatched_since(NEVER);
-        if (is_quiet && !findings.has_progress && period == LONGEST_PERIOD) {
+        bool was_quiet = is_quiet();
+        if (was_quiet && !findings.has_progress && period == LONGEST_PERIOD) {
             period = sleep_while_all_idle(chore_at) ? SHORTEST_PERIOD / 2 : LONGEST_PERIOD;
             continue;
         }
@@ -144,7 +148,7 @@ static void sysmon_main(void) {
         } else if (alert_passes > 0) {
             alert_passes--;
         } else {
-            period = is_quiet ? LONGEST_PERIOD : min_i64(2 * period, LONGEST_PERIOD);
+            period = was_quiet ? LONGEST_PERIOD : min_i64(2 * period, LONGEST_PERIOD);
         }
         int64_t soonest = treadle__os_now() + SHORTEST_PERIOD / 2;
         sleep_until(max_i64(soonest, min_i64(now + period, min_i64(findings.look_at, chore_at))));

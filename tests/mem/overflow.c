@@ -137,9 +137,9 @@ static void overflow_among_neighbours(void *unused) {
 
 static void touch_the_far_end_of_a_huge_frame(void *unused) {
     (void)unused;
-    volatile char frame[500 * KIB];
-    frame[0] = 1;
-    frame[1] = frame[0];
+    char frame[500 * KIB];
+    volatile char *volatile far_end = frame; /* Or clang would keep only the byte that is used. */
+    *far_end = 1;
 }
 
 TEST(neighbours_are_unharmed) {

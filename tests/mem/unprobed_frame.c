@@ -3,8 +3,9 @@
 static void (*volatile recurse)(void *) = recurse_in_unprobed_frames;
 
 void recurse_in_unprobed_frames(void *unused) {
-    volatile char frame[63 * 1024];
-    frame[0] = 1;
+    char frame[63 * 1024];
+    volatile char *volatile far_end = frame; /* Or clang would keep only the byte that is used. */
+    *far_end = 1;
     recurse(unused);
-    frame[1] = frame[0];
+    *far_end = 2;
 }

@@ -67,7 +67,10 @@ static void hand_off_without_threads(void *unused) {
     ran = 0;
     allowance = 0;
     spawn_many(BLOCKERS, block_until_all_do);
-    assert_eventually(refusals >= 3);
+    /* Spares are refused before any work waits, so only the warning shows that some does. */
+    assert_eventually(lseek(STDERR_FILENO, 0, SEEK_CUR) > 0);
+    int refused_so_far = refusals;
+    assert_eventually(refusals >= refused_so_far + 2);
     assert_true(ran < BLOCKERS);
     allowance = INT32_MAX;
     join_all();

@@ -51,7 +51,8 @@ child_result run_in_child(void (*fn)(void *), void *arg) {
     }
 
     int status = 0;
-    assert_result(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), pid);
+    while (waitpid(pid, &status, 0) != pid)
+        assert_result(errno, EINTR);
     child_result child = {
         .exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
         .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,

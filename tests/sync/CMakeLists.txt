@@ -1,5 +1,5 @@
 add_library(test_calls STATIC calls.c)
-target_link_libraries(test_calls PRIVATE test_support treadle::treadle)
+target_link_libraries(test_calls PRIVATE test_support)
 
 foreach(topic cancel_hook chan chan_fd cond group group_tree local mutex once plain_threads races
         rwlock select semaphore timer)

@@ -34,21 +34,31 @@ static void live_one_life(void) {
     assert_result(calls, 2 * 8);
 }
 
+static size_t heap_in_use(void) {
+#ifdef __GLIBC__
+    return mallinfo2().uordblks;
+#else
+    return 0; /* musl does not tell, so only the address space is checked. */
+#endif
+}
+
 TEST(many_lives_leave_no_thread_descriptor_or_memory) {
+#ifdef __GLIBC__
     /* Otherwise malloc keeps an arena, of 64 MiB of addresses, for each thread that it meets. */
     assert_true(mallopt(M_ARENA_MAX, 1));
+#endif
     int threads = count_threads();
     int descriptors = count_descriptors();
     for (int life = 0; life < 5; life++)
         live_one_life();
-    size_t heap = mallinfo2().uordblks;
+    size_t heap = heap_in_use();
     int64_t addresses = address_space_bytes();
     for (int life = 0; life < 30; life++) {
         live_one_life();
         assert_result(count_descriptors(), descriptors);
         assert_eventually(count_threads() == threads);
     }
-    assert_at_most(mallinfo2().uordblks, heap + 8192); /* malloc's own cache counts as used. */
+    assert_at_most(heap_in_use(), heap + 8192); /* malloc's own cache counts as used. */
     assert_at_most(address_space_bytes(), addresses + (1 << 20));
 }
 
