@@ -132,7 +132,8 @@ static bool read_name(member *self, treadle_reader *reader) {
 static void serve(treadle_io connection, void *unused) {
     (void)unused;
     /* Left alone, the kernel would hold megabytes for each member that does not read. */
-    treadle_set_option(connection, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER}, sizeof(int));
+    treadle_set_socket_option(connection, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER},
+                              sizeof(int));
 
     member self = {.connection = connection};
     self.outbox = treadle_chan_new(sizeof(message *), OUTBOX_LINES);

@@ -94,7 +94,7 @@ static int relay_both_ways(treadle_io client, treadle_io server, int64_t idle_li
 static void hang_up(treadle_io connection, bool failed) {
     if (failed) {
         struct linger reset = {.l_onoff = 1};
-        treadle_set_option(connection, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+        treadle_set_socket_option(connection, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
     }
     treadle_close(connection);
 }

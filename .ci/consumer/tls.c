@@ -11,7 +11,7 @@ int main(void) {
     treadle_tls_config *config = NULL;
     treadle_io client;
     treadle_io server;
-    if (treadle_tls_client_config(&config, NULL, NULL) < 0 ||
+    if (treadle_tls_config_new_client(&config, NULL, NULL) < 0 ||
         treadle_memory_pair(&client, &server, 0) < 0 ||
         treadle_write(server, reply, strlen(reply), NULL, TREADLE_FOREVER) < 0)
         return 1;

@@ -68,7 +68,7 @@ int main(int argc, char **argv) {
     buffer_size = plan->message_size > SMALL_BUFFER ? plan->message_size : SMALL_BUFFER;
     treadle_tls_error why;
     if (plan->protocol == TLS_ECHO &&
-        treadle_tls_server_config(
+        treadle_tls_config_new_server(
             &tls, &(treadle_tls_options){.certificate_file = certificate_path()}, &why) < 0) {
         die("TLS", why.text);
     }
@@ -81,7 +81,7 @@ int main(int argc, char **argv) {
     }
     treadle_address address;
     char spelling[TREADLE_ADDRESS_MAX];
-    must(treadle_local_address(listener, &address));
+    must(treadle_own_address(listener, &address));
     printf("address=%s\n", treadle_address_format(&address, spelling));
     fflush(stdout);
 

@@ -69,7 +69,7 @@ int run_service(const char *address, connection_handler *handle, void *context) 
     treadle_address bound;
     char text[TREADLE_ADDRESS_MAX];
     check(treadle_listen(&self.listener, "tcp", address), address);
-    check(treadle_local_address(self.listener, &bound), address);
+    check(treadle_own_address(self.listener, &bound), address);
     check(treadle_group_go(group, serve_connections, &self), "starting");
     printf("listening on %s\n", treadle_address_format(&bound, text));
     fflush(stdout);

@@ -98,7 +98,7 @@ int main(int argc, char **argv) {
     treadle_tls_config *tls = NULL;
     treadle_tls_error why;
     if ((options.certificate_file || options.key_file) &&
-        treadle_tls_server_config(&tls, &options, &why) < 0) {
+        treadle_tls_config_new_server(&tls, &options, &why) < 0) {
         fprintf(stderr, "%s\n", why.text);
         return EXIT_FAILURE;
     }

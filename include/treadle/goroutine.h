@@ -26,7 +26,7 @@ TREADLE_API int treadle_run(int (*fn)(void *), void *arg);
  * @param fn The function. The goroutine ends when it returns.
  * @param arg Passed to `fn`. The caller keeps what it points to alive.
  * @return 0; `-ENOMEM` if no stack can be reserved; or why the runtime could not start, such as
- * `-EAGAIN` for want of threads.
+ * `-EAGAIN` for want of threads, or `-ESHUTDOWN` in a destructor that a shutdown runs.
  */
 TREADLE_API int treadle_go(void (*fn)(void *), void *arg);
 
@@ -51,7 +51,8 @@ TREADLE_API uint64_t treadle_id(void);
  * Calling it is optional. The next use starts the runtime afresh. Channels and locks stay valid;
  * pending timers are stopped.
  * @param deadline When to give up.
- * @return 0; `-ETIMEDOUT`, and the runtime carries on; or `-EDEADLK` if called by a goroutine.
+ * @return 0; `-ETIMEDOUT`, after listing the goroutines that remain on standard error, and the
+ * runtime carries on; or `-EDEADLK` if called by a goroutine.
  */
 TREADLE_API int treadle_shutdown(treadle_deadline deadline);
 

@@ -129,7 +129,7 @@ typedef struct treadle_cancel_hook treadle_cancel_hook;
  * @param arg Passed to `fn`. The caller keeps what it points to alive until it removes the hook.
  * @return A hook that the caller must remove before it ends, or NULL if there is no memory.
  */
-TREADLE_API treadle_cancel_hook *treadle_on_cancel(void (*fn)(void *), void *arg);
+TREADLE_API treadle_cancel_hook *treadle_cancel_hook_add(void (*fn)(void *), void *arg);
 
 /** Removes and frees a hook. If its function was started, this waits for it to return.
  *

@@ -126,7 +126,7 @@ TREADLE_API int treadle_send_to(treadle_io io, const void *buf, size_t n, const 
  * @param out Gets the address.
  * @return 0, `-ENOTSOCK`, or an error of treadle_io_fd().
  */
-TREADLE_API int treadle_local_address(treadle_io io, treadle_address *out);
+TREADLE_API int treadle_own_address(treadle_io io, treadle_address *out);
 
 /** Gives the address of the other end of a connection. Never waits.
  * @param io The socket.
@@ -143,8 +143,8 @@ TREADLE_API int treadle_peer_address(treadle_io io, treadle_address *out);
  * @param size Its size.
  * @return 0, or an error of setsockopt(2) or treadle_io_fd().
  */
-TREADLE_API int treadle_set_option(treadle_io io, int level, int name, const void *value,
-                                   size_t size);
+TREADLE_API int treadle_set_socket_option(treadle_io io, int level, int name, const void *value,
+                                          size_t size);
 
 /** Reads a socket option, as getsockopt(2) does, but safe against a close. Never waits.
  * @param io The socket.
@@ -154,7 +154,8 @@ TREADLE_API int treadle_set_option(treadle_io io, int level, int name, const voi
  * @param size The room there.
  * @return The size of the value, or an error of getsockopt(2) or treadle_io_fd().
  */
-TREADLE_API int treadle_get_option(treadle_io io, int level, int name, void *value, size_t size);
+TREADLE_API int treadle_get_socket_option(treadle_io io, int level, int name, void *value,
+                                          size_t size);
 
 /** Finds the addresses of a name with the system's getaddrinfo(), waiting for the answer.
  *

@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
     int code;   /**< Its exit status, or -1 if a signal ended it. */
     int signal; /**< That signal, or 0 if it exited. */
-} treadle_exit;
+} treadle_exit_status;
 
 /** Starts a child, with no signal blocked. The caller keeps its thread until the program is loaded.
  * @param out Gets the child, which the caller must close.
@@ -64,7 +64,7 @@ TREADLE_API int treadle_process_start(treadle_process *out, const treadle_comman
  * @return 0, `-EBADF`, `-ETIMEDOUT` or `-ECANCELED`; `-ECHILD` if the program has reaped the child
  * itself, or ignores `SIGCHLD`.
  */
-TREADLE_API int treadle_process_wait(const treadle_process *process, treadle_exit *how,
+TREADLE_API int treadle_process_wait(const treadle_process *process, treadle_exit_status *how,
                                      treadle_deadline deadline);
 
 /** Sends a child a signal. Never waits. It is no error if the child has ended.

@@ -137,13 +137,13 @@ TREADLE_API void treadle_once_do(treadle_once *once, void (*fn)(void *), void *a
 /** @cond */
 /* All calls but the first few cost one load. */
 #define TREADLE_ONCE_DONE_ 1
-static inline void treadle_once_do_inline(treadle_once *once, void (*fn)(void *), void *arg) {
+static inline void treadle_once_do_inline_(treadle_once *once, void (*fn)(void *), void *arg) {
     if (__builtin_expect(__atomic_load_n(once->private_, __ATOMIC_ACQUIRE) != TREADLE_ONCE_DONE_,
                          0)) {
         treadle_once_do(once, fn, arg);
     }
 }
-#define treadle_once_do(...) treadle_once_do_inline(__VA_ARGS__)
+#define treadle_once_do(...) treadle_once_do_inline_(__VA_ARGS__)
 /** @endcond */
 
 /** A weighted semaphore: a count of permits. Zeroed, it has none, so begin by releasing some. */

@@ -47,19 +47,19 @@ typedef struct treadle_tls_config treadle_tls_config;
  * @param why NULL, or gets the cause of a failure.
  * @return 0; an error of open(2); `-EINVAL` for a bad file or option; or `-ENOMEM`.
  */
-TREADLE_API int treadle_tls_client_config(treadle_tls_config **out,
-                                          const treadle_tls_options *options,
-                                          treadle_tls_error *why);
+TREADLE_API int treadle_tls_config_new_client(treadle_tls_config **out,
+                                              const treadle_tls_options *options,
+                                              treadle_tls_error *why);
 
 /** Makes a server's configuration. It reads files, but never waits in Treadle.
  * @param out Gets the configuration, which the caller must free, or NULL on failure.
  * @param options The options. Not used after the call.
  * @param why NULL, or gets the cause of a failure.
- * @return As treadle_tls_client_config().
+ * @return As treadle_tls_config_new_client().
  */
-TREADLE_API int treadle_tls_server_config(treadle_tls_config **out,
-                                          const treadle_tls_options *options,
-                                          treadle_tls_error *why);
+TREADLE_API int treadle_tls_config_new_server(treadle_tls_config **out,
+                                              const treadle_tls_options *options,
+                                              treadle_tls_error *why);
 
 /** Gives a configuration's `SSL_CTX`, to set what the options do not cover. Never waits.
  *

@@ -50,13 +50,13 @@
 #define TREADLE_ELEM_(chan_type) __typeof__(*((chan_type *)0)->elem_)
 
 #ifdef __cplusplus
-extern "C++" template <typename Elem, typename Given> Given *treadle_checked_elem(Given *elem) {
+extern "C++" template <typename Elem, typename Given> Given *treadle_checked_elem_(Given *elem) {
     static_assert(__is_same(const Elem, const Given), "the channel carries another type");
     static_assert(__is_trivially_copyable(Elem), "a channel copies its values as bytes");
     return elem;
 }
 #define TREADLE_LITERAL_(type, ...) (type{__VA_ARGS__})
-#define TREADLE_TARGET_(typed, elem) treadle_checked_elem<__typeof__(*(typed).elem_)>(elem)
+#define TREADLE_TARGET_(typed, elem) treadle_checked_elem_<__typeof__(*(typed).elem_)>(elem)
 #define TREADLE_SOURCE_(typed, elem) TREADLE_TARGET_(typed, elem)
 #else
 #define TREADLE_LITERAL_(type, ...) ((type){__VA_ARGS__})

@@ -89,7 +89,7 @@ static int get_address(treadle_io io, int (*get)(int fd, void *out), treadle_add
     return error;
 }
 
-int treadle_local_address(treadle_io io, treadle_address *out) {
+int treadle_own_address(treadle_io io, treadle_address *out) {
     return get_address(io, get_local_address, out);
 }
 
@@ -97,7 +97,7 @@ int treadle_peer_address(treadle_io io, treadle_address *out) {
     return get_address(io, get_peer_address, out);
 }
 
-int treadle_set_option(treadle_io io, int level, int name, const void *value, size_t size) {
+int treadle_set_socket_option(treadle_io io, int level, int name, const void *value, size_t size) {
     struct borrowing borrowing;
     int error = size > INT_MAX ? -EINVAL : borrow_descriptor(&borrowing, &io);
     if (error) {
@@ -111,7 +111,7 @@ int treadle_set_option(treadle_io io, int level, int name, const void *value, si
     return error;
 }
 
-int treadle_get_option(treadle_io io, int level, int name, void *value, size_t size) {
+int treadle_get_socket_option(treadle_io io, int level, int name, void *value, size_t size) {
     struct borrowing borrowing;
     int result = borrow_descriptor(&borrowing, &io);
     if (result == 0) {

@@ -158,9 +158,9 @@ static ssize_t attempt_peek(const struct resource *resource, void *how) {
     return treadle__os_process_peek(resource->fd, how);
 }
 
-int treadle_process_wait(const treadle_process *process, treadle_exit *how,
+int treadle_process_wait(const treadle_process *process, treadle_exit_status *how,
                          treadle_deadline deadline) {
-    treadle_exit ending = {.code = -1};
+    treadle_exit_status ending = {.code = -1};
     struct call call = {process->private_, SIDE_READ, deadline, 0, NEEDS_NO_TURN};
     int error = (int)treadle__handle_attempt(&call, attempt_peek, &ending);
     if (how) {
@@ -189,7 +189,7 @@ int treadle_process_kill(const treadle_process *process, int signal) {
 static int doom_child(void *state, void *unused) {
     (void)unused;
     struct child *child = state;
-    int error = treadle__os_process_peek(child->pidfd, &(treadle_exit){0});
+    int error = treadle__os_process_peek(child->pidfd, &(treadle_exit_status){0});
     if (error == -EAGAIN) {
         error = signal_child(child, &(int){SIGKILL});
     }

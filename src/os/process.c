@@ -58,7 +58,8 @@ static void die_after(int64_t ns) {
     setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-int treadle__os_call_in_child(int (*fn)(void *), void *arg, int64_t time_limit, treadle_exit *how) {
+int treadle__os_call_in_child(int (*fn)(void *), void *arg, int64_t time_limit,
+                              treadle_exit_status *how) {
     long child = OS_CALL(fork());
     if (child == 0) {
         die_after(time_limit);
@@ -69,8 +70,8 @@ int treadle__os_call_in_child(int (*fn)(void *), void *arg, int64_t time_limit, 
     while (result == -EINTR) {
         result = OS_CALL(waitpid((pid_t)child, &status, 0));
     }
-    *how = WIFEXITED(status) ? (treadle_exit){.code = WEXITSTATUS(status)}
-                             : (treadle_exit){.code = -1, .signal = WTERMSIG(status)};
+    *how = WIFEXITED(status) ? (treadle_exit_status){.code = WEXITSTATUS(status)}
+                             : (treadle_exit_status){.code = -1, .signal = WTERMSIG(status)};
     return result < 0 ? (int)result : 0;
 }
 
@@ -78,15 +79,15 @@ int treadle__os_process_open(pid_t pid) {
     return (int)OS_CALL(syscall(SYS_pidfd_open, pid, 0));
 }
 
-int treadle__os_process_peek(int pidfd, treadle_exit *how) {
+int treadle__os_process_peek(int pidfd, treadle_exit_status *how) {
     siginfo_t info = {0};
     int error = (int)OS_CALL(
         syscall(SYS_waitid, WAIT_FOR_PIDFD, pidfd, &info, WEXITED | WNOHANG | WNOWAIT, NULL));
     if (error || !info.si_pid) {
         return error ? error : -EAGAIN;
     }
-    *how = info.si_code == CLD_EXITED ? (treadle_exit){.code = info.si_status}
-                                      : (treadle_exit){.code = -1, .signal = info.si_status};
+    *how = info.si_code == CLD_EXITED ? (treadle_exit_status){.code = info.si_status}
+                                      : (treadle_exit_status){.code = -1, .signal = info.si_status};
     return 0;
 }
 

@@ -11,13 +11,14 @@
 pid_t treadle__os_spawn(const treadle_command *command, const int streams[3]);
 
 /* Forks a child that exits with the result of `fn`, or dies of SIGALRM, and waits for it. */
-int treadle__os_call_in_child(int (*fn)(void *), void *arg, int64_t time_limit, treadle_exit *how);
+int treadle__os_call_in_child(int (*fn)(void *), void *arg, int64_t time_limit,
+                              treadle_exit_status *how);
 
 /* A descriptor that becomes readable when the child has ended. */
 int treadle__os_process_open(pid_t pid);
 
 /* -EAGAIN while the child runs. Afterwards it stays a zombie, so that its id is not reused. */
-int treadle__os_process_peek(int pidfd, treadle_exit *how);
+int treadle__os_process_peek(int pidfd, treadle_exit_status *how);
 
 void treadle__os_process_reap(pid_t pid); /* blocks until it has ended */
 int treadle__os_process_signal(int pidfd, int signal);

@@ -38,7 +38,7 @@ static int run_trial(void *arg) {
     return result != 0 || !has_ended;
 }
 
-static int64_t report(int64_t seed, treadle_exit how) {
+static int64_t report(int64_t seed, treadle_exit_status how) {
     char cause[100] = "";
     if (how.signal == SIGALRM) {
         (void)snprintf(cause, sizeof cause, " (over the time limit)");
@@ -72,11 +72,11 @@ int64_t treadle_explore(const treadle_explore_attr *attr, int (*fn)(void *), voi
     if (trial.seed != NO_SEED) {
         int status = run_trial(&trial);
         treadle__settings_force_seed(NO_SEED);
-        return status ? report(trial.seed, (treadle_exit){0}) : 0;
+        return status ? report(trial.seed, (treadle_exit_status){0}) : 0;
     }
     for (int64_t i = 0; i < count; i++) {
         trial.seed = first + i;
-        treadle_exit how;
+        treadle_exit_status how;
         (void)fflush(NULL); /* or the child would print the same again */
         int error = treadle__os_call_in_child(run_trial, &trial, limit, &how);
         if (error || how.code != 0) {

@@ -57,6 +57,7 @@ struct machine {
     uint64_t random;
     int64_t last_now;      /* its latest reading of the clock */
     struct note wakeup;    /* for the waits of a `g` that is tied to it; one post to a wait */
+    bool was_worker;       /* a plain thread that a shutdown may be joining */
     unsigned visits;       /* see runtime.h */
     void *_Atomic exposed; /* its context, while it rests with a goroutine: see world.h */
     pid_t thread_id;       /* on a plain thread, 0 until it has waited for long */

@@ -185,6 +185,21 @@ void treadle__end_visit_from_outside(struct machine *m) {
     }
 }
 
+/* The holder of `lifecycle` may be waiting for this thread to end. */
+static int visit_from_ending_worker(struct machine *m) {
+    for (unsigned attempts = 0;; treadle__back_off(&attempts)) {
+        treadle__visit_to_wake(m);
+        enum phase phase = atomic_load(&sched->phase);
+        if (phase == PHASE_RUNNING) {
+            return 0;
+        }
+        treadle__end_visit_from_outside(m);
+        if (phase != PHASE_CLOSING) {
+            return -ESHUTDOWN;
+        }
+    }
+}
+
 int treadle__visit_from_outside(struct machine *m, bool may_start) {
     treadle__visit_to_wake(m);
     enum phase phase = atomic_load(&sched->phase);
@@ -194,6 +209,10 @@ int treadle__visit_from_outside(struct machine *m, bool may_start) {
     treadle__end_visit_from_outside(m);
     if (!may_start && phase != PHASE_CLOSING) {
         return -ESRCH;
+    }
+
+    if (m->was_worker) {
+        return visit_from_ending_worker(m);
     }
 
     int errno_before = errno;
@@ -269,7 +288,7 @@ static bool try_to_shut_down(struct machine *m) {
 
 int treadle_shutdown(treadle_deadline deadline) {
     struct machine *m = treadle__machine();
-    if (m->is_worker) {
+    if (m->is_worker || m->was_worker) {
         return -EDEADLK;
     }
     int errno_before = errno;

@@ -11,6 +11,7 @@
 #include "mem/guard.h"
 #include "os/clock.h"
 #include "os/memory.h"
+#include "os/report.h"
 #include "os/sanitizer.h"
 #include "os/signal.h"
 #include "os/thread.h"
@@ -103,6 +104,30 @@ static void share_thread_locals(const struct machine *m) {
     }
 }
 
+static pthread_key_t running_goroutines;
+static bool has_key;
+
+static void on_unexpected_end(void *unused) {
+    (void)unused;
+    treadle__fatal("a goroutine called pthread_exit, or its thread was cancelled");
+}
+
+static void make_key(void) {
+    has_key = pthread_key_create(&running_goroutines, on_unexpected_end) == 0;
+}
+
+static void run_and_catch_thread_exit(struct machine *m) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_key);
+    bool is_watched = has_key && pthread_setspecific(running_goroutines, m) == 0;
+    treadle__end_rest(m);
+    atomic_fetch_sub(&workers.starting, 1);
+    treadle__run_goroutines(m);
+    if (is_watched) {
+        pthread_setspecific(running_goroutines, NULL);
+    }
+}
+
 static void *worker_main(void *machine) {
     struct machine *m = machine;
     struct exceptions none = {0};
@@ -120,13 +145,11 @@ static void *worker_main(void *machine) {
     m->last_now = treadle__os_now();
     treadle__os_thread_prepare("treadle");
     treadle__preempt_thread_begin(m);
-    treadle__end_rest(m);
-    atomic_fetch_sub(&workers.starting, 1);
 
-    treadle__run_goroutines(m);
+    run_and_catch_thread_exit(m);
 
     treadle__self = NULL; /* to the destructors of its thread-locals, it is a plain thread */
-    compiler_fence();
+    treadle__machine()->was_worker = true;
     treadle__rest(m);
     treadle__collector_thread_end(m);
     treadle__preempt_thread_end(m);

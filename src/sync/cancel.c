@@ -64,6 +64,7 @@ static void cancel_tree(struct machine *m, treadle_group *top, int64_t expired,
 }
 
 void treadle_group_cancel(treadle_group *group) {
+    check_group(group);
     struct machine *m = enter_first(ENTRY_STAYING);
     struct queue woken = {0};
     cancel_tree(m, group, NEVER, &woken);

@@ -26,7 +26,7 @@ static void add_hook(struct machine *m, treadle_group *group, treadle_cancel_hoo
     }
 }
 
-treadle_cancel_hook *treadle_on_cancel(void (*fn)(void *), void *arg) {
+treadle_cancel_hook *treadle_cancel_hook_add(void (*fn)(void *), void *arg) {
     if (!fn) {
         treadle__fatal("a null function cannot be a cancel hook");
     }

@@ -1,7 +1,6 @@
 /* A group's members: starting them, their end, and waiting for it. */
 #include "sync/group.h"
 
-#include "os/report.h"
 #include "sched/loan.h"
 #include "sched/runtime.h"
 #include "sched/spawn.h"
@@ -86,6 +85,7 @@ static int add_member(treadle_group *group, const treadle_attr *attr, int (*fn)(
     if (!fn) {
         treadle__fatal("a null function cannot be a member of a group");
     }
+    check_group(group);
     int error = group->has_limit ? treadle_semaphore_acquire(&group->room, 1, deadline) : 0;
     if (error) {
         return error;
@@ -160,6 +160,7 @@ static int wait_until_empty(treadle_group *group, struct wait_terms terms) {
 }
 
 int treadle_group_wait(treadle_group *group, treadle_deadline deadline) {
+    check_group(group);
     if (is_cancelled(current_goroutine(), deadline.ns)) {
         return -ECANCELED;
     }
@@ -192,6 +193,7 @@ treadle_chan *treadle_group_finished(treadle_group *group) {
 }
 
 int treadle_group_join(treadle_group *group) {
+    check_group(group);
     if (current_goroutine()->group == group) {
         treadle__fatal("a member cannot join its own group");
     }
@@ -204,6 +206,7 @@ int treadle_group_join(treadle_group *group) {
         group->own_deadline <= group->expired) {
         result = -ETIMEDOUT;
     }
+    group->was_joined = true;
     treadle__group_release(group);
     return result;
 }

@@ -8,6 +8,7 @@
 #include <treadle/group.h>
 #include <treadle/sync.h>
 
+#include "os/report.h"
 #include "sched/timer.h"
 #include "sched/wait.h"
 
@@ -18,6 +19,7 @@ struct treadle_group {
     int64_t deadline; /* the earliest of its own and those above */
     bool has_timer;
     bool has_limit;
+    bool was_joined; /* it may outlive its join, for its children's sake */
 
     atomic_bool cancelled; /* written under the latch */
     int64_t expired;       /* with `cancelled`: the deadline that caused it, or NEVER */
@@ -47,6 +49,13 @@ struct treadle_cancel_hook {
     void *arg;
     treadle_mutex unfinished; /* locked until `fn` has returned */
 };
+
+ALWAYS_INLINE void check_group(const treadle_group *group) {
+    if (unlikely(!group || group->was_joined)) {
+        treadle__fatal(group ? "use of a group after its join, which frees it"
+                             : "use of a NULL group");
+    }
+}
 
 ALWAYS_INLINE void group_lock(struct machine *m, treadle_group *group) {
     latch_acquire(m, &group->latch, RANK_GROUP);

@@ -163,14 +163,14 @@ static int new_config(treadle_tls_config **out, bool is_server, const treadle_tl
     return treadle__tls_succeed(why);
 }
 
-int treadle_tls_client_config(treadle_tls_config **out, const treadle_tls_options *options,
-                              treadle_tls_error *why) {
+int treadle_tls_config_new_client(treadle_tls_config **out, const treadle_tls_options *options,
+                                  treadle_tls_error *why) {
     KEEP_ERRNO;
     return new_config(out, false, options, why);
 }
 
-int treadle_tls_server_config(treadle_tls_config **out, const treadle_tls_options *options,
-                              treadle_tls_error *why) {
+int treadle_tls_config_new_server(treadle_tls_config **out, const treadle_tls_options *options,
+                                  treadle_tls_error *why) {
     KEEP_ERRNO;
     return new_config(out, true, options, why);
 }

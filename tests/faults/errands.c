@@ -87,7 +87,7 @@ static int await_cancellation(void *unused) {
     static treadle_local key = {destroy_local};
     int error = treadle_local_set(&key, &key);
     locals_alive += !error;
-    treadle_cancel_hook *hook = error ? NULL : treadle_on_cancel(do_nothing, NULL);
+    treadle_cancel_hook *hook = error ? NULL : treadle_cancel_hook_add(do_nothing, NULL);
     if (!hook)
         return -ENOMEM;
     assert_result(treadle_sleep(INT64_MAX), -ECANCELED);
@@ -155,7 +155,7 @@ static int talk_over_loopback(void *unused) {
         return error;
     treadle_address address;
     char text[TREADLE_ADDRESS_MAX];
-    assert_ok(treadle_local_address(listener, &address));
+    assert_ok(treadle_own_address(listener, &address));
     for (int i = 0; i < 2 && !error; i++) {
         treadle_io client = {0};
         treadle_io server = {0};

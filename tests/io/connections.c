@@ -14,7 +14,7 @@ treadle_io listen_on(const char *network, const char *address) {
 
 spelling address_of(treadle_io socket) {
     treadle_address address;
-    assert_ok(treadle_local_address(socket, &address));
+    assert_ok(treadle_own_address(socket, &address));
     spelling result;
     treadle_address_format(&address, result.text);
     return result;

@@ -114,7 +114,7 @@ GO_TEST(a_sender_waits_for_a_full_unix_socket_without_spinning) {
     connection ends = {listen_on("unixgram", temporary_path("server").text),
                        listen_on("unixgram", temporary_path("client").text)};
     treadle_address to;
-    assert_ok(treadle_local_address(ends.reader, &to));
+    assert_ok(treadle_own_address(ends.reader, &to));
     while (treadle_send_to(ends.writer, "x", 1, &to, TREADLE_NOW) == 0)
         continue;
     int64_t cpu = process_cpu_ns();

@@ -22,8 +22,9 @@ static void check_dead(treadle_io io) {
     assert_result(treadle_recv_from(io, &byte, 1, NULL, PATIENTLY), -EBADF);
     assert_result(treadle_send_to(io, &byte, 1, &address, PATIENTLY), -EBADF);
     assert_result(treadle_accept(&(treadle_io){0}, io, PATIENTLY), -EBADF);
-    assert_result(treadle_local_address(io, &address), -EBADF);
-    assert_result(treadle_set_option(io, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int)), -EBADF);
+    assert_result(treadle_own_address(io, &address), -EBADF);
+    assert_result(treadle_set_socket_option(io, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int)),
+                  -EBADF);
     assert_result(treadle_io_control(io, must_not_run, NULL), -EBADF);
     assert_result(treadle_io_fd(io), -EBADF);
     assert_result(treadle_close_write(io), -EBADF);

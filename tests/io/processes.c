@@ -17,7 +17,7 @@ static treadle_process start(treadle_command command) {
 }
 
 static void expect_ending(const treadle_process *process, int code, int signal) {
-    treadle_exit how;
+    treadle_exit_status how;
     assert_ok(treadle_process_wait(process, &how, TREADLE_FOREVER));
     assert_int_equal(how.code, code);
     assert_int_equal(how.signal, signal);

@@ -12,7 +12,7 @@
 
 static int option_of(treadle_io io, int level, int name) {
     int value = -1;
-    assert_result(treadle_get_option(io, level, name, &value, sizeof value), sizeof value);
+    assert_result(treadle_get_socket_option(io, level, name, &value, sizeof value), sizeof value);
     return value;
 }
 
@@ -100,7 +100,7 @@ GO_TEST(connections_have_gos_defaults) {
         assert_result(option_of(io, SOL_SOCKET, SO_KEEPALIVE), 1);
         assert_result(option_of(io, IPPROTO_TCP, TCP_KEEPIDLE), 15);
         assert_result(fcntl(treadle_io_fd(io), F_GETFD), FD_CLOEXEC);
-        assert_ok(treadle_set_option(io, IPPROTO_TCP, TCP_NODELAY, &(int){0}, sizeof(int)));
+        assert_ok(treadle_set_socket_option(io, IPPROTO_TCP, TCP_NODELAY, &(int){0}, sizeof(int)));
         assert_result(option_of(io, IPPROTO_TCP, TCP_NODELAY), 0);
     }
     close_both(ends);
@@ -346,8 +346,8 @@ TEST(tcps_own_time_out_is_not_mistaken_for_the_deadline) {
 GO_TEST(a_reset_is_not_mistaken_for_the_end) {
     connection ends = connect_tcp();
     struct linger abort_on_close = {1, 0};
-    assert_ok(treadle_set_option(ends.writer, SOL_SOCKET, SO_LINGER, &abort_on_close,
-                                 sizeof abort_on_close));
+    assert_ok(treadle_set_socket_option(ends.writer, SOL_SOCKET, SO_LINGER, &abort_on_close,
+                                        sizeof abort_on_close));
     assert_ok(treadle_close(ends.writer));
     check_last_read(&ends, -ECONNRESET);
 }

@@ -162,7 +162,7 @@ static void write_blocks(void *ends) {
 
 static void check_interleaving(connection *ends) {
     static char block[BLOCK_SIZE];
-    treadle_set_option(ends->writer, SOL_SOCKET, SO_SNDBUF, &(int){64 * 1024}, sizeof(int));
+    treadle_set_socket_option(ends->writer, SOL_SOCKET, SO_SNDBUF, &(int){64 * 1024}, sizeof(int));
     for (int i = 0; i < WRITERS; i++)
         spawn(write_blocks, ends);
     treadle_reader *reader = treadle_reader_new(ends->reader, 0);

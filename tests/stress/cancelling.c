@@ -83,7 +83,7 @@ static void open_gate(void *gate) {
 static int wait_for_hook(void) {
     treadle_mutex gate = {0};
     treadle_mutex_lock(&gate);
-    treadle_cancel_hook *hook = treadle_on_cancel(open_gate, &gate);
+    treadle_cancel_hook *hook = treadle_cancel_hook_add(open_gate, &gate);
     assert_non_null(hook);
     treadle_mutex_lock(&gate);
     assert_true(treadle_cancel_hook_remove(hook));

@@ -70,7 +70,7 @@ static void connect_over_loopback(struct stream *stream) {
     treadle_address address;
     char text[TREADLE_ADDRESS_MAX];
     assert_ok(treadle_listen(&listener, "tcp", "127.0.0.1:0"));
-    assert_ok(treadle_local_address(listener, &address));
+    assert_ok(treadle_own_address(listener, &address));
     treadle_address_format(&address, text);
     assert_ok(treadle_dial(&stream->from, "tcp", text, TREADLE_FOREVER));
     assert_ok(treadle_accept(&stream->to, listener, TREADLE_FOREVER));

@@ -12,7 +12,7 @@ static void count_call(void *unused) {
 }
 
 static treadle_cancel_hook *new_hook(void (*fn)(void *), void *arg) {
-    treadle_cancel_hook *hook = treadle_on_cancel(fn, arg);
+    treadle_cancel_hook *hook = treadle_cancel_hook_add(fn, arg);
     assert_non_null(hook);
     return hook;
 }

@@ -1,4 +1,6 @@
 /* Misuse aborts, with a message that names it. */
+#include <pthread.h>
+
 #include "calls.h"
 
 static treadle_mutex mutex;
@@ -104,7 +106,7 @@ static int limit_own_group(void *group) {
 }
 
 static int forget_a_hook(void *unused) {
-    return !treadle_on_cancel(spin, unused);
+    return !treadle_cancel_hook_add(spin, unused);
 }
 
 static void run_member(void *fn) {
@@ -119,4 +121,35 @@ TEST(a_group_and_its_members) {
     assert_aborts(run_member, &(member){join_own_group}, "its own group");
     assert_aborts(run_member, &(member){limit_own_group}, "has members");
     assert_aborts(run_member, &(member){forget_a_hook}, "cancel hook");
+}
+
+static void join_nothing(void *unused) {
+    treadle_group_join(unused);
+}
+
+static int make_a_child(void *child) {
+    *(treadle_group **)child = new_group(TREADLE_FOREVER);
+    return 0;
+}
+
+static void join_twice(void *unused) {
+    (void)unused;
+    treadle_group *group = new_group(TREADLE_FOREVER);
+    treadle_group *child = NULL; /* It keeps its parent's memory. */
+    assert_ok(treadle_group_go(group, make_a_child, &child));
+    assert_ok(treadle_group_join(group));
+    treadle_group_join(group);
+}
+
+TEST(a_group_that_is_not_there) {
+    assert_aborts(join_nothing, NULL, "NULL group");
+    assert_aborts(join_twice, NULL, "after its join");
+}
+
+static void end_thread(void *unused) {
+    pthread_exit(unused);
+}
+
+TEST(a_goroutine_that_ends_its_thread) {
+    assert_aborts(end_thread, NULL, "pthread_exit");
 }

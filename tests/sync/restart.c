@@ -14,7 +14,7 @@ static void count_call(void *unused) {
 static int use_a_bit_of_everything(void *unused) {
     static treadle_local key = {count_call};
     assert_ok(treadle_local_set(&key, &key));
-    treadle_cancel_hook *hook = treadle_on_cancel(count_call, unused);
+    treadle_cancel_hook *hook = treadle_cancel_hook_add(count_call, unused);
     treadle_timer *ticker = treadle_ticker_new(TREADLE_MS);
     assert_ok(treadle_after_func(NULL, AN_HOUR, count_call, unused));
     treadle_lock_thread();
@@ -127,4 +127,23 @@ TEST(other_threads_may_start_work_during_a_shutdown) {
     }
     for (int i = 0; i < 2; i++)
         assert_ok(pthread_join(threads[i], NULL));
+}
+
+static atomic_int result_in_destructor;
+
+static void start_a_goroutine(void *unused) {
+    (void)unused;
+    result_in_destructor = treadle_go(count_call, NULL);
+}
+
+static int set_thread_local(void *key) {
+    return pthread_setspecific(*(pthread_key_t *)key, key);
+}
+
+TEST(a_destructor_that_the_shutdown_runs_cannot_start_work) {
+    pthread_key_t key;
+    assert_ok(pthread_key_create(&key, start_a_goroutine));
+    assert_ok(treadle_run(set_thread_local, &key));
+    assert_ok(treadle_shutdown(treadle_after(PATIENCE)));
+    assert_result(result_in_destructor, -ESHUTDOWN);
 }

@@ -93,14 +93,14 @@ static int dial_own_server(const char *listen_at, const char *host) {
     if (treadle_listen(&listener, "tcp", listen_at) < 0) {
         skip_test("this kind of loopback address is missing");
     }
-    assert_ok(treadle_local_address(listener, &bound));
+    assert_ok(treadle_own_address(listener, &bound));
     char address[64];
     snprintf(address, sizeof address, "%s:%d", host, treadle_address_port(&bound));
     treadle_group *server = treadle_group_new(TREADLE_FOREVER);
     assert_ok(treadle_group_go(server, serve_once, &listener));
 
     treadle_tls_config *config = NULL;
-    assert_ok(treadle_tls_client_config(&config, NULL, NULL));
+    assert_ok(treadle_tls_config_new_client(&config, NULL, NULL));
     treadle_io io;
     int result = treadle_tls_dial(&io, "tcp", address, config, NULL, SOON);
     if (result == 0) {
@@ -273,7 +273,8 @@ TEST(a_bad_option_names_its_cause) {
         treadle_tls_config *config = (void *)cases;
         treadle_tls_error why;
         errno = EDOM;
-        assert_result(treadle_tls_server_config(&config, &cases[i].options, &why), cases[i].result);
+        assert_result(treadle_tls_config_new_server(&config, &cases[i].options, &why),
+                      cases[i].result);
         assert_int_equal(errno, EDOM);
         assert_contains(why.text, cases[i].cause);
         assert_null(config);

@@ -5,7 +5,7 @@
 treadle_tls_config *client_config(treadle_tls_options options) {
     options.ca_file = options.ca_file ? options.ca_file : CERTIFICATES "root.pem";
     treadle_tls_config *config = NULL;
-    assert_ok(treadle_tls_client_config(&config, &options, NULL));
+    assert_ok(treadle_tls_config_new_client(&config, &options, NULL));
     return config;
 }
 
@@ -14,7 +14,7 @@ treadle_tls_config *server_config(treadle_tls_options options) {
         options.certificate_file = CERTIFICATES "server.pem";
     }
     treadle_tls_config *config = NULL;
-    assert_ok(treadle_tls_server_config(&config, &options, NULL));
+    assert_ok(treadle_tls_config_new_server(&config, &options, NULL));
     return config;
 }
 
@@ -70,7 +70,7 @@ void use_tcp(tls_pair *pair) {
     treadle_address address;
     char text[TREADLE_ADDRESS_MAX];
     assert_ok(treadle_listen(&listener, "tcp", "127.0.0.1:0"));
-    assert_ok(treadle_local_address(listener, &address));
+    assert_ok(treadle_own_address(listener, &address));
     treadle_address_format(&address, text);
     assert_ok(treadle_dial(&pair->client.transport, "tcp", text, SOON));
     assert_ok(treadle_accept(&pair->server.transport, listener, SOON));
