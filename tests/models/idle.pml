@@ -387,7 +387,9 @@ idle:
        if
        :: MINE == NONE ->
 end_asleep:
-          atomic { is_posted[m] || (napper == m && !WITHOUT_LIMIT_TO_A_NAP) -> is_posted[m] = false }
+          atomic {
+              is_posted[m] || (napper == m && !WITHOUT_LIMIT_TO_A_NAP) -> is_posted[m] = false
+          }
        :: else
        fi;
        get_up()

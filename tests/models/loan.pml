@@ -2,11 +2,11 @@
  *
  * Mirrors, in src/sched: loan.[ch]; take_processor in retake.c; steal_by_seizing in steal.c; attach
  * and detach in idle.c; hand_off, dispossess and the lines in turns.c; preempt.c; world.c;
- * own_thread.c; the check of HALTED in dispatch.c.
+ * own_thread.c; the check of HALTED in dispatch.c. A stop is of the kind HALT_ALL.
  *
  * One thread at a time uses the P, and sees what the last one wrote. An M is queued at most once,
  * and never while it has a P. A goroutine that computes for ever without a P is stopped. Every stop
- * of the world completes, and no goroutine's code runs during it. */
+ * of the world completes. No call goes on once it is frozen, nor any goroutine once halted. */
 #include "common.inc"
 
 #define WITHOUT_MEMBARRIER MUTATION(1)
@@ -25,9 +25,11 @@
 #define WITHOUT_HANDLER_HEEDING_INSIDE MUTATION(14)
 #define WITHOUT_FENCE_AFTER_REST MUTATION(15)
 #define WITHOUT_RESTING_IN_LINE MUTATION(16)
-#define WITHOUT_REPEATING_THE_SIGNAL MUTATION(17)
+#define WITHOUT_SIGNALLING MUTATION(17)
 #define WITHOUT_HALTING_ON_OWN_STACK MUTATION(18)
-#define WITHOUT_WAKING_AT_RESTART MUTATION(19)
+#define WITHOUT_WAKING_AT_THAW MUTATION(19)
+#define WITHOUT_FREEZERS_MEMBARRIER MUTATION(20)
+#define WITHOUT_AWAITING_THOSE_INSIDE MUTATION(21)
 
 #define CALLS 2
 #define RETAKES 2
@@ -44,11 +46,11 @@ mtype holder = OUR_M;
 byte user;        /* the thread that is using the P */
 byte buffered_by; /* the thread whose writes to the P may not be seen yet */
 
-byte request, restarts;
+byte request, thaws;
 Cell inside, resting;
 bool has_p = true, has_seizer, is_in_line, is_posted;
 bool sched_lock, has_membarrier = true, is_armed, is_signalled;
-bool runs_user_code = true, stop_is_due, world_is_still;
+bool runs_user_code = true, stop_is_due, world_is_frozen, world_is_still;
 
 #define LACKS_PROCESSOR (request & LACKS_P)
 
@@ -115,13 +117,20 @@ inline end_rest() {
            store(resting, false);
            fence_unless(WITHOUT_FENCE_AFTER_REST, resting)
        }
-       restarts_before = restarts;
+       thaws_before = thaws;
        if
-       :: request & HALTED -> rest(); restarts != restarts_before
+       :: request & HALTED -> rest(); thaws != thaws_before
        :: else -> break
        fi
     od;
-    restarts_before = 0
+    thaws_before = 0
+}
+
+inline rest_while_halted() {
+    if
+    :: request & HALTED -> rest(); end_rest()
+    :: else
+    fi
 }
 
 inline await_turn() {
@@ -189,6 +198,7 @@ inline leave() {
         :: !WITHOUT_RELEASE_AT_LEAVING -> release_writes()
         :: else
         fi;
+        assert(!world_is_frozen);
         store_now(inside, false);
         resume_user_code()
     }
@@ -211,10 +221,14 @@ inline await_processor() {
           fi
        :: else
        fi;
-       atomic { seen = 0; rest() }
        if
-       :: !LACKS_PROCESSOR || is_posted -> is_posted = false; end_rest()
-       :: true -> end_rest(); break /* its patience has run out */
+       :: atomic { LACKS_PROCESSOR -> seen = 0 }
+          rest();
+          if
+          :: atomic { is_posted -> is_posted = false } end_rest()
+          :: true -> end_rest(); break /* its patience has run out */
+          fi
+       :: else
        fi
     od;
     seen = 0
@@ -264,16 +278,16 @@ inline body_of_call() {
 }
 
 proctype our_m() {
-    byte seen, restarts_before, calls;
+    byte seen, thaws_before, calls;
 end:
     do
     :: atomic { calls < CALLS -> enter() } heed_requests(); body_of_call(); leave()
     :: atomic { calls < CALLS -> calls = CALLS } /* it computes for ever */
     :: atomic { is_signalled -> is_signalled = false; runs_user_code = false }
-       end_rest();
+       rest_while_halted();
        atomic { resume_user_code() }
     :: atomic { is_armed -> runs_user_code = false }
-       end_rest();
+       rest_while_halted();
        await_processor();
        disarm_if_it_has_p();
        atomic { resume_user_code() }
@@ -373,19 +387,27 @@ proctype thief() {
 }
 
 proctype stopper() {
-    bool has_signalled;
     atomic { !sched_lock -> request = request | HALTED }
+    atomic {
+        if
+        :: !WITHOUT_FREEZERS_MEMBARRIER -> drain(inside)
+        :: else
+        fi
+    }
+    !inside.memory || resting.memory || WITHOUT_AWAITING_THOSE_INSIDE;
+    world_is_frozen = true;
     do
     :: atomic { resting.memory -> assert(!runs_user_code); world_is_still = true; break }
     :: atomic { resting.writer != 0 -> drain(resting) }
-    :: atomic {
-           !resting.memory && !is_signalled && !has_signalled ->
-           is_signalled = true;
-           has_signalled = WITHOUT_REPEATING_THE_SIGNAL
-       }
+    :: atomic { !resting.memory && !is_signalled && !WITHOUT_SIGNALLING -> is_signalled = true }
     od;
-    atomic { !sched_lock -> world_is_still = false; request = request & ~HALTED }
-    atomic { restarts = restarts + !WITHOUT_WAKING_AT_RESTART; stop_is_due = false }
+    atomic {
+        !sched_lock ->
+        world_is_frozen = false;
+        world_is_still = false;
+        request = request & ~HALTED
+    }
+    atomic { thaws = thaws + !WITHOUT_WAKING_AT_THAW; stop_is_due = false }
 }
 
 init {
