@@ -3,6 +3,7 @@
 treadle_add_example(blocked_readers)
 treadle_add_example(checksum REQUIRES libcrypto)
 treadle_add_example(hedged_requests)
+treadle_add_example(lazy_primes LIBRARIES treadle::treadle_gc)
 treadle_add_example(pipeline)
 treadle_add_example(worker_pool)
 treadle_add_example(chat SOURCES chat.c common/service.c)

@@ -110,6 +110,7 @@ class Builder:
         """Installs Treadle as a user would, and configures the programs against it."""
         install_packages("build")
         install_packages("bench-net")
+        install_packages("bench-gc")
         library, prefix = self.folder / "library", self.folder / "prefix"
         only_libraries = ("-DBUILD_TESTING=OFF", "-DTREADLE_EXAMPLES=OFF")
         self._configure(ROOT, library, f"-DCMAKE_INSTALL_PREFIX={prefix}", *only_libraries)

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <treadle/collector.h>
+#include <treadle/inspect.h>
 
 /* A collection costs at least a stop of every thread, however small the heap. */
 enum { LEAST_BETWEEN_COLLECTIONS = 4 * 1024 * 1024 };
@@ -94,6 +95,11 @@ static int refuse(int error, const char *why) {
 }
 
 static int start_collector(void) {
+    static const char too_late[] = "it must come before any other Treadle call";
+    treadle_stats stats;
+    if (treadle_read_stats(&stats) != 0 || stats.procs > 0) {
+        return refuse(-EBUSY, too_late); /* GC_INIT would crash on a goroutine's stack */
+    }
     GC_INIT();
     if (GC_is_incremental_mode()) {
         return refuse(-ENOTSUP, "the collector's incremental mode is not supported");
@@ -111,7 +117,7 @@ static int start_collector(void) {
         .scan_threads = scan_threads,
     };
     if (treadle_collector_attach(&boehm) != 0) {
-        return refuse(-EBUSY, "it must come before any other Treadle call");
+        return refuse(-EBUSY, too_late);
     }
     least_between_collections = GC_get_min_bytes_allocd();
     if (least_between_collections == 1) { /* the program has not set it */

@@ -126,6 +126,7 @@ void treadle__wake_all(struct machine *m, struct queue *woken) {
     if (woken->length > 0) {
         if (m->p) {
             enqueue_batch(m->p, woken);
+            announce_work(false); /* even a lone one, since the caller keeps the P */
         } else {
             share(m, woken, treadle__global_push);
         }

@@ -10,21 +10,28 @@
 enum { ATTEMPTS_PER_SIGNAL = 4 };
 
 static _Atomic uint32_t thaws;
+static _Atomic int held_up; /* workers that a freeze has made to wait */
 
 void treadle__rest(struct machine *m) {
     store_release(&m->resting, true);
 }
 
 void treadle__end_rest(struct machine *m) {
+    atomic_store(&m->resting, false);
+    if (likely(!(atomic_load(&m->request) & HALTED))) {
+        return;
+    }
+    atomic_fetch_add(&held_up, 1);
     for (;;) {
-        atomic_store(&m->resting, false);
         uint32_t thaws_before = atomic_load(&thaws);
-        if (likely(!(atomic_load(&m->request) & HALTED))) {
-            return;
+        if (!(atomic_load(&m->request) & HALTED)) {
+            break;
         }
         treadle__rest(m);
         treadle__os_futex_wait(&thaws, thaws_before, NEVER);
+        atomic_store(&m->resting, false);
     }
+    atomic_fetch_sub(&held_up, 1);
 }
 
 struct repose {
@@ -69,9 +76,10 @@ bool treadle__rest_on_note(struct machine *m, int64_t until) {
     return wait.was_posted;
 }
 
+/* Those whom the last freeze held up go first, or a series of freezes could starve them. */
 static bool try_to_be_freezer(const struct machine *self) {
     sched_lock();
-    bool is_first = !load_relaxed(&treadle__sched.world_is_stopped);
+    bool is_first = !load_relaxed(&treadle__sched.world_is_stopped) && atomic_load(&held_up) == 0;
     if (is_first) {
         store_relaxed(&treadle__sched.world_is_stopped, true);
         for (struct machine *m = first_worker(); m; m = m->next_worker) {

@@ -134,6 +134,20 @@ static int resize_repeatedly(void *unused) {
     return 0;
 }
 
+static void resize_until_stopped(void *unused) {
+    (void)unused;
+    for (uint64_t turn = treadle_id(); !stopping(); turn++)
+        assert_at_least(treadle_set_procs(1 + (int)(turn % 2)), 1);
+}
+
+GO_TEST(a_crowd_that_retries_inside_the_runtime_holds_up_no_stop, .procs = 2) {
+    for (int i = 0; i < 2000; i++)
+        spawn(resize_until_stopped, NULL);
+    for (int64_t until = treadle_now() + TREADLE_SEC; treadle_now() < until;)
+        assert_ok(treadle_stop_the_world(step, NULL));
+    stop_and_join_all();
+}
+
 GO_TEST(stops_and_resizes_do_not_deadlock, .procs = 3) {
     spawn(respawn, NULL);
     treadle_group *resizer = treadle_group_new(TREADLE_FOREVER);

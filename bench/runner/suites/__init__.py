@@ -1,6 +1,6 @@
 """Every suite, in the order of the tables. A new one is a module here and an entry below."""
 
-from . import core, net, plain_threads, primitives, wide
+from . import collector, core, net, plain_threads, primitives, wide
 
 SUITES = (
     core.SUITE,
@@ -8,4 +8,5 @@ SUITES = (
     primitives.SUITE,
     plain_threads.SUITE,
     net.SUITE,
+    collector.SUITE,
 )

@@ -1,0 +1,157 @@
+/* When collections happen, what they reclaim, and what they leave alone. */
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "objects.h"
+
+enum { MIB = 1024 * 1024 };
+
+static treadle_stats stats_now(void) {
+    treadle_stats stats;
+    assert_ok(treadle_read_stats(&stats));
+    return stats;
+}
+
+static void make_garbage(void *unused) {
+    (void)unused;
+    for (int i = 0; i < 50 * 1024; i++)
+        assert_non_null(GC_MALLOC(512));
+}
+
+/* Loops keep each P wanted, so goroutines lose theirs while they hold the collector's lock. */
+TEST(the_heap_stays_bounded_though_collectors_are_preempted, .procs = 2, .debug = "slice=50",
+     WITH_GC) {
+    assert_ok(treadle_gc_init());
+    spawn_many(2, spin);
+    spawn_many(12, make_garbage);
+    assert_eventually(GC_get_total_bytes() >= 300 * (size_t)MIB);
+    stop_and_join_all();
+    assert_at_most(GC_get_heap_size(), 64 * MIB);
+    assert_at_least(stats_now().preemptions, 1);
+}
+
+static int drop_objects(void *unused) {
+    (void)unused;
+    for (int i = 0; i < 100; i++)
+        new_object();
+    return 0;
+}
+
+TEST(an_idle_program_is_collected_each_period, WITH_GC) {
+    assert_ok(treadle_gc_init());
+    assert_ok(treadle_run(drop_objects, NULL));
+    assert_result(stats_now().collections, 0);
+    treadle_gc_set_period(10 * TREADLE_MS);
+    assert_eventually(stats_now().collections >= 3);
+    assert_eventually(objects_finalized() >= 90);
+    assert_at_least(stats_now().collection_ns, 1);
+
+    treadle_gc_set_period(0);
+    assert_ok(treadle_shutdown(treadle_after(PATIENCE)));
+}
+
+static int collect(void *unused) {
+    (void)unused;
+    GC_gcollect();
+    return 0;
+}
+
+TEST(a_collection_shows_on_the_timeline, WITH_GC) {
+    assert_ok(treadle_gc_init());
+    int fd = memfd_create("trace", MFD_CLOEXEC);
+    char text[4096] = "";
+    snprintf(text, sizeof text, "/proc/self/fd/%d", fd);
+    assert_ok(treadle_trace_start(text));
+    assert_ok(treadle_run(collect, NULL));
+    assert_ok(treadle_trace_stop());
+    assert_at_least(read(fd, text, sizeof text - 1), 1);
+    assert_contains(text, "\"name\":\"collection\"");
+}
+
+static atomic_bool has_finished;
+
+static void *keep_collecting(void *unused) {
+    while (!has_finished)
+        collect_and_churn();
+    return unused;
+}
+
+static int use_an_object(void *it) {
+    treadle_yield();
+    check_object(it);
+    return 0;
+}
+
+TEST(the_runtime_restarts_while_another_thread_collects, WITH_GC) {
+    assert_ok(treadle_gc_init());
+    pthread_t thread;
+    assert_ok(pthread_create(&thread, NULL, keep_collecting, NULL));
+    for (int life = 0; life < 10; life++) {
+        assert_ok(treadle_run(use_an_object, new_object()));
+        assert_ok(treadle_shutdown(treadle_after(PATIENCE)));
+    }
+    has_finished = true;
+    assert_ok(pthread_join(thread, NULL));
+}
+
+static void do_nothing(void *unused) {
+    (void)unused;
+}
+
+static void stop_and_dump(void *unused) {
+    FILE *nowhere = fopen("/dev/null", "we");
+    for (int i = 0; i < 10; i++) {
+        assert_ok(treadle_stop_the_world(do_nothing, unused));
+        assert_ok(treadle_dump(nowhere));
+    }
+    assert_ok(fclose(nowhere));
+}
+
+TEST(collections_take_turns_with_other_stops_of_the_world, .procs = 4, WITH_GC) {
+    assert_ok(treadle_gc_init());
+    spawn_many(2, make_garbage);
+    spawn_many(2, stop_and_dump);
+    join_all();
+    assert_at_least(stats_now().collections, 1);
+}
+
+static void init_too_late(void *unused) {
+    (void)unused;
+    assert_result(treadle_gc_init(), -EBUSY);
+}
+
+static void init_after_a_channel(void *unused) {
+    treadle_chan_release(treadle_chan_new(0, 0));
+    init_too_late(unused);
+}
+
+TEST(a_late_start_is_refused) {
+    child_result children[] = {go_in_child(init_too_late, NULL),
+                               run_in_child(init_after_a_channel, NULL)};
+    for (size_t i = 0; i < COUNT_OF(children); i++) {
+        assert_exited(children[i], 0);
+        assert_contains(children[i].err, "must come before any other Treadle call");
+    }
+}
+
+TEST(a_second_start_does_nothing, WITH_GC) {
+    assert_ok(treadle_gc_init());
+    assert_ok(treadle_run(collect, NULL));
+    assert_ok(treadle_gc_init());
+    assert_ok(treadle_run(use_an_object, new_object()));
+}
+
+static void wait_for_ever(void *unused) {
+    assert_ok(treadle_gc_init());
+    assert_ok(treadle_run(collect, unused));
+    treadle_chan_recv(NULL, NULL, TREADLE_FOREVER);
+}
+
+TEST(the_collectors_threads_hide_no_deadlock) {
+    child_result child = run_in_child(wait_for_ever, NULL);
+    assert_exited(child, 2);
+    assert_contains(child.err, "deadlock");
+}
