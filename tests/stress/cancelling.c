@@ -160,3 +160,49 @@ void play_group_tree(struct dice *dice) {
     assert_ok(treadle_close(forest.unwritten));
     treadle_chan_release(forest.silent);
 }
+
+/* Several add jobs to a group that has room for only a few. */
+struct pool {
+    treadle_group *group;
+    int limit, jobs_each;
+    atomic_int at_work, accepted, done;
+};
+
+struct job {
+    struct pool *pool;
+    struct dice dice;
+};
+
+static int do_job(void *arg) {
+    struct job *job = arg;
+    int others = job->pool->at_work++;
+    assert_at_most(others, job->pool->limit - 1);
+    fidget(&job->dice);
+    job->pool->at_work--;
+    job->pool->done++;
+    return 0;
+}
+
+static void add_jobs(struct actor *me) {
+    struct pool *pool = me->scene;
+    treadle_attr attr = {.arg_size = sizeof(struct job)};
+    for (int left = pool->jobs_each; left > 0; left--) {
+        treadle_deadline deadline = any_deadline(&me->dice);
+        struct job job = {pool, {throw_dice(&me->dice)}};
+        int result = treadle_group_try_go(pool->group, &attr, do_job, &job, deadline);
+        pool->accepted += in_time(&me->dice, result, deadline);
+    }
+}
+
+void play_pool(struct dice *dice) {
+    struct pool pool = {.group = treadle_group_new(TREADLE_FOREVER),
+                        .limit = roll_size(dice, 8),
+                        .jobs_each = roll_size(dice, steps_allowed(1000))};
+    assert_non_null(pool.group);
+    treadle_group_set_limit(pool.group, (size_t)pool.limit);
+    struct cast cast = {.dice = dice};
+    cast_add(&cast, roll_size(dice, 4), add_jobs, &pool);
+    cast_join(&cast);
+    assert_ok(treadle_group_join(pool.group));
+    assert_result(pool.done, pool.accepted);
+}

@@ -143,3 +143,43 @@ void play_relay(struct dice *dice) {
     for (int i = 0; i < relay.runners; i++)
         treadle_chan_release(relay.legs[i]);
 }
+
+/* The receiver waits only on the channel's descriptor, as a foreign event loop would. */
+struct polled {
+    treadle_chan *channel;
+    int64_t values;
+};
+
+static void send_and_close(struct actor *me) {
+    struct polled *polled = me->scene;
+    for (int64_t value = 0; value < polled->values; value++) {
+        assert_ok(treadle_chan_send(polled->channel, &value, TREADLE_FOREVER));
+        fidget(&me->dice);
+    }
+    assert_ok(treadle_chan_close(polled->channel));
+}
+
+static void poll_and_receive(struct actor *me) {
+    struct polled *polled = me->scene;
+    int fd = treadle_chan_fd(polled->channel);
+    assert_at_least(fd, 0);
+    int64_t expected = 0;
+    for (int result = 0; result != -EPIPE;) {
+        treadle_deadline deadline = any_deadline(&me->dice);
+        if (!in_time(&me->dice, treadle_wait_fd(fd, POLLIN, deadline), deadline))
+            continue;
+        int64_t value = -1;
+        while ((result = treadle_chan_recv(polled->channel, &value, TREADLE_NOW)) == 0)
+            assert_result(value, expected++);
+    }
+    assert_result(expected, polled->values);
+}
+
+void play_polled_channel(struct dice *dice) {
+    struct polled polled = {any_channel(dice), roll_size(dice, steps_allowed(1000))};
+    struct cast cast = {.dice = dice};
+    cast_add(&cast, 1, poll_and_receive, &polled);
+    cast_add(&cast, 1, send_and_close, &polled);
+    cast_join(&cast);
+    treadle_chan_release(polled.channel);
+}

@@ -16,9 +16,10 @@
 enum { MOST_SCENES = 8, LONGEST_LIFE = 16, MIB = 1 << 20 };
 
 static void (*const scenes[])(struct dice *) = {
-    play_spawn_tree, play_busy_relay, play_resizing,   play_stopping_the_world,
-    play_exchange,   play_relay,      play_locks,      play_turn_taking,
-    play_timers,     play_stream,     play_group_tree,
+    play_spawn_tree,     play_busy_relay, play_resizing,   play_stopping_the_world,
+    play_exchange,       play_relay,      play_locks,      play_turn_taking,
+    play_timers,         play_stream,     play_group_tree, play_pool,
+    play_polled_channel,
 };
 
 struct run {
@@ -45,7 +46,7 @@ static void choose_settings(struct run *run) {
     run->life_seed = run->seed;
     snprintf(text, sizeof text, "%d", roll_size(&dice, 64));
     assert_ok(setenv("TREADLE_PROCS", text, 1));
-    int slice = 10 * roll_size(&dice, 1000);
+    int slice = roll_size(&dice, 10000);
     int sweep = roll_size(&dice, 50);
     const char *guard = one_in(&dice, 3) ? "mprotect" : "auto";
     snprintf(text, sizeof text, "slice=%d,sweep=%d,guard=%s,asyncpreemptoff=%d", slice, sweep,

@@ -14,6 +14,7 @@ void play_stopping_the_world(struct dice *dice);
 /* channels.c */
 void play_exchange(struct dice *dice);
 void play_relay(struct dice *dice);
+void play_polled_channel(struct dice *dice);
 
 /* locks.c */
 void play_locks(struct dice *dice);
@@ -22,6 +23,7 @@ void play_turn_taking(struct dice *dice);
 /* cancelling.c */
 void play_timers(struct dice *dice);
 void play_group_tree(struct dice *dice);
+void play_pool(struct dice *dice);
 
 /* streams.c */
 void play_stream(struct dice *dice);
