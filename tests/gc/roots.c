@@ -48,11 +48,13 @@ static void (*hold)(void);
 
 static void hold_on_stack(void *unused) {
     (void)unused;
-    object *it = new_object();
+    object *in_register = new_object();
+    object *volatile in_frame = new_object();
     wipe_dead_stack();
     holding++;
     hold();
-    check(it);
+    check_object(in_frame);
+    check(in_register);
 }
 
 static int pipe_ends[2];
