@@ -182,7 +182,7 @@ static int read_a_line_from_a_child(void *unused) {
     error = reader ? (int)treadle_reader_line(reader, &line, TREADLE_FOREVER) : -ENOMEM;
     if (error >= 0) {
         assert_string_equal(line, "hello");
-        error = treadle_process_wait(&child, &(treadle_exit){0}, TREADLE_FOREVER);
+        error = treadle_process_wait(&child, &(treadle_exit_status){0}, TREADLE_FOREVER);
     }
     treadle_reader_free(reader);
     assert_ok(treadle_process_close(&child));
