@@ -27,6 +27,7 @@ struct group {
     size_t count;
     struct namesakes *names;
     struct namesakes other_names; /* beyond NAMES_SHOWN */
+    uint64_t looks;               /* once the groups are merged */
     struct likeness likeness;
 };
 
@@ -60,10 +61,14 @@ static size_t bucket_of(const struct likeness *likeness) {
     return (size_t)(hash >> 32) % BUCKETS;
 }
 
-static bool are_alike(const struct likeness *a, const struct likeness *b) {
+static bool have_one_heading(const struct likeness *a, const struct likeness *b) {
     return strcmp(a->state, b->state) == 0 && a->is_locked == b->is_locked &&
-           a->is_plain_thread == b->is_plain_thread && a->will_run == b->will_run &&
-           a->spawned_at == b->spawned_at && a->trace.count == b->trace.count &&
+           a->is_plain_thread == b->is_plain_thread && a->will_run == b->will_run;
+}
+
+static bool are_alike(const struct likeness *a, const struct likeness *b) {
+    return have_one_heading(a, b) && a->spawned_at == b->spawned_at &&
+           a->trace.count == b->trace.count &&
            memcmp(a->trace.pcs, b->trace.pcs, a->trace.count * sizeof *a->trace.pcs) == 0;
 }
 
@@ -96,8 +101,8 @@ static struct namesakes *namesakes_for(struct digest *digest, struct group *grou
     return *link ? *link : &group->other_names;
 }
 
-static void keep_if_low(struct namesakes *some, uint64_t id) {
-    size_t at = some->count < IDS_SHOWN ? some->count : IDS_SHOWN;
+static void keep_if_low(struct namesakes *some, size_t seen, uint64_t id) {
+    size_t at = seen < IDS_SHOWN ? seen : IDS_SHOWN;
     for (; at > 0 && some->ids[at - 1] > id; at--) {
         if (at < IDS_SHOWN) {
             some->ids[at] = some->ids[at - 1];
@@ -108,19 +113,62 @@ static void keep_if_low(struct namesakes *some, uint64_t id) {
     }
 }
 
+static void absorb(struct namesakes *some, const struct namesakes *more) {
+    if (more->count == 0) {
+        return;
+    }
+    for (size_t i = 0; i < more->count && i < IDS_SHOWN; i++) {
+        keep_if_low(some, some->count + i, more->ids[i]);
+    }
+    some->shortest_wait =
+        some->count ? min_i64(some->shortest_wait, more->shortest_wait) : more->shortest_wait;
+    some->longest_wait = max_i64(some->longest_wait, more->longest_wait);
+    some->count += more->count;
+}
+
 void treadle__digest_add(struct digest *digest, const struct likeness *likeness, uint64_t id,
                          const char *name, int64_t waited) {
     digest->goroutines += !likeness->is_plain_thread;
     struct group *group = group_for(digest, likeness);
-    if (!group) {
-        return;
+    if (group) {
+        absorb(namesakes_for(digest, group, name),
+               &(struct namesakes){
+                   .count = 1, .ids = {id}, .shortest_wait = waited, .longest_wait = waited});
+        group->count++;
     }
-    struct namesakes *some = namesakes_for(digest, group, name);
-    keep_if_low(some, id);
-    some->shortest_wait = some->count ? min_i64(some->shortest_wait, waited) : waited;
-    some->longest_wait = max_i64(some->longest_wait, waited);
-    some->count++;
-    group->count++;
+}
+
+static void merge(struct digest *digest, struct group *group, struct group *other) {
+    for (const struct namesakes *some = other->names; some; some = some->next) {
+        absorb(namesakes_for(digest, group, some->name), some);
+    }
+    absorb(&group->other_names, &other->other_names);
+    group->count += other->count;
+    other->count = 0;
+}
+
+/* Stacks at different addresses may print the same: the runtime's frames are hidden, and a line of
+ * source is many instructions. Addresses cannot be named any earlier, while the world is frozen. */
+static void merge_lookalikes(struct digest *digest) {
+    if (digest->buckets) {
+        memset((void *)digest->buckets, 0, BUCKETS * sizeof(void *));
+    }
+    for (struct group *group = digest->first; group; group = group->next) {
+        const struct likeness *likeness = &group->likeness;
+        group->looks = treadle__looks_of(&likeness->trace,
+                                         likeness->spawned_at ? likeness->spawned_at - 1 : 0);
+        group->next_in_bucket = NULL;
+        struct group **link = &digest->buckets[group->looks % BUCKETS];
+        while (*link && !((*link)->looks == group->looks &&
+                          have_one_heading(&(*link)->likeness, likeness))) {
+            link = &(*link)->next_in_bucket;
+        }
+        if (*link) {
+            merge(digest, *link, group);
+        } else {
+            *link = group;
+        }
+    }
 }
 
 /* Not %f, which follows the locale. */
@@ -196,10 +244,13 @@ static void print_group(struct text *text, const struct group *group) {
     }
 }
 
-void treadle__digest_print(const struct digest *digest, struct text *text) {
+void treadle__digest_print(struct digest *digest, struct text *text) {
+    merge_lookalikes(digest);
     for (const struct group *group = digest->first; group; group = group->next) {
-        treadle__put(text, "\n");
-        print_group(text, group);
+        if (group->count > 0) {
+            treadle__put(text, "\n");
+            print_group(text, group);
+        }
     }
     if (digest->lacks_memory) {
         treadle__put(text, "\nSome are left out, for lack of memory.\n");

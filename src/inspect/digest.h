@@ -26,7 +26,7 @@ struct digest {
 
 void treadle__digest_add(struct digest *digest, const struct likeness *likeness, uint64_t id,
                          const char *name, int64_t waited);
-void treadle__digest_print(const struct digest *digest, struct text *text);
+void treadle__digest_print(struct digest *digest, struct text *text); /* add nothing after it */
 void treadle__digest_free(struct digest *digest);
 
 #endif

@@ -71,64 +71,146 @@ static bool starts_with(const char *string, const char *prefix, size_t length) {
     return string && strncmp(string, prefix, length) == 0;
 }
 
-static bool is_inside_runtime(const char *file, const char *function) {
+/* Built with -ffile-prefix-map, the runtime's folder may be ./src/, as may the program's. */
+static bool is_runtime_file(const char *file, uintptr_t pc) {
+    Dl_info object = {0};
+    return starts_with(file, __FILE__, sizeof __FILE__ - sizeof "inspect/symbols.c") &&
+           (file[0] == '/' || (dladdr((void *)pc, &object) && object.dli_fname &&
+                               strstr(object.dli_fname, "libtreadle")));
+}
+
+static bool is_inside_runtime(const char *file, const char *function, uintptr_t pc) {
     if (starts_with(function, "treadle_", strlen("treadle_"))) {
         return function[strlen("treadle_")] == '_';
     }
-    return starts_with(file, __FILE__, sizeof __FILE__ - sizeof "inspect/symbols.c");
+    return is_runtime_file(file, pc);
 }
 
-struct place {
-    struct text *text;
-    const char *prefix;
-    bool is_known;
+/* What one line of a backtrace shows. */
+struct frame {
+    const char *prefix, *function, *file;
+    uintptr_t position;
+    bool is_in_source; /* or else `file` is an object, and `position` an offset in it */
 };
 
-static int print_line(void *arg, uintptr_t pc, const char *file, int line, const char *function) {
-    struct place *place = arg;
+struct search {
+    void (*take)(const struct frame *frame, void *arg);
+    void *arg;
+    const char *prefix;
+    bool found_source;
+};
+
+static int take_line(void *arg, uintptr_t pc, const char *file, int line, const char *function) {
+    struct search *search = arg;
     if (file) {
-        place->is_known = true;
+        search->found_source = true;
         function = function ? function : treadle__function_name(pc);
-        if (!is_inside_runtime(file, function)) {
-            treadle__print(place->text, "%s%s at %s:%d", place->prefix, function ? function : "?",
-                           file, line);
-            treadle__put(place->text, "\n");
+        if (!is_inside_runtime(file, function, pc)) {
+            search->take(&(struct frame){search->prefix, function ? function : "?", file,
+                                         (uintptr_t)line, true},
+                         search->arg);
         }
     }
     return 0;
 }
 
-void treadle__print_place(struct text *text, const char *prefix, uintptr_t pc) {
-    struct place place = {text, prefix, false};
+static void find_frames_at(uintptr_t pc, struct search search) {
     struct backtrace_state *state = symbol_tables();
     if (state) {
-        backtrace_pcinfo(state, pc, print_line, ignore_error, &place);
+        backtrace_pcinfo(state, pc, take_line, ignore_error, &search);
     }
-    const char *function = place.is_known ? NULL : treadle__function_name(pc);
-    if (place.is_known || is_inside_runtime(NULL, function)) {
+    const char *function = search.found_source ? NULL : treadle__function_name(pc);
+    if (search.found_source || is_inside_runtime(NULL, function, pc)) {
         return;
     }
     Dl_info object = {0};
     (void)dladdr((void *)pc, &object);
     function = function ? function : object.dli_sname;
-    treadle__print(text, "%s%s at %s+%#" PRIxPTR, prefix, function ? function : "?",
-                   object.dli_fname ? object.dli_fname : "", pc - (uintptr_t)object.dli_fbase);
-    treadle__put(text, "\n");
+    search.take(&(struct frame){search.prefix, function ? function : "?",
+                                object.dli_fname ? object.dli_fname : "",
+                                pc - (uintptr_t)object.dli_fbase, false},
+                search.arg);
+}
+
+static void find_frames(const struct backtrace *trace, struct search search) {
+    for (unsigned i = 0; i < trace->count; i++) {
+        search.prefix = trace->is_guessed && i > 0 ? "    maybe " : "    ";
+        find_frames_at(trace->pcs[i], search);
+    }
+}
+
+static void print_frame(const struct frame *frame, void *text) {
+    treadle__put(text, frame->prefix);
+    treadle__put(text, frame->function);
+    treadle__put(text, " at ");
+    treadle__put(text, frame->file);
+    treadle__print(text, frame->is_in_source ? ":%" PRIuPTR "\n" : "+%#" PRIxPTR "\n",
+                   frame->position);
+}
+
+void treadle__print_place(struct text *text, const char *prefix, uintptr_t pc) {
+    find_frames_at(pc, (struct search){.take = print_frame, .arg = text, .prefix = prefix});
+}
+
+static uint64_t mix_number(uint64_t hash, uint64_t number) {
+    hash = (hash ^ number) * UINT64_C(0x9E3779B97F4A7C15);
+    return hash ^ hash >> 32;
+}
+
+static uint64_t mix_string(uint64_t hash, const char *string) {
+    do {
+        hash = mix_number(hash, (unsigned char)*string);
+    } while (*string++);
+    return hash;
+}
+
+static void mix_frame(const struct frame *frame, void *arg) {
+    uint64_t *hash = arg;
+    *hash = mix_string(mix_string(mix_string(*hash, frame->prefix), frame->function), frame->file);
+    *hash = mix_number(*hash, frame->position);
+}
+
+uint64_t treadle__looks_of(const struct backtrace *trace, uintptr_t pc) {
+    uint64_t hash = 1 + (uint64_t)trace->is_cut;
+    struct search search = {.take = mix_frame, .arg = &hash, .prefix = ""};
+    find_frames(trace, search);
+    if (pc) {
+        find_frames_at(pc, search);
+    }
+    return hash;
+}
+
+/* Folds equal lines, such as those of a recursion. */
+struct folder {
+    struct text *text;
+    uint64_t last_looks;
+    unsigned repeats;
+};
+
+static void print_repeats(struct folder *folder) {
+    if (folder->repeats > 0) {
+        treadle__print(folder->text, "    ... and %u more of the same\n", folder->repeats);
+    }
+    folder->repeats = 0;
+}
+
+static void print_or_fold(const struct frame *frame, void *arg) {
+    struct folder *folder = arg;
+    uint64_t looks = 1;
+    mix_frame(frame, &looks);
+    if (looks == folder->last_looks) {
+        folder->repeats++;
+        return;
+    }
+    print_repeats(folder);
+    print_frame(frame, folder->text);
+    folder->last_looks = looks;
 }
 
 void treadle__print_backtrace(struct text *text, const struct backtrace *trace) {
-    for (unsigned i = 0; i < trace->count;) {
-        unsigned repeats = 1;
-        while (i + repeats < trace->count && trace->pcs[i + repeats] == trace->pcs[i]) {
-            repeats++;
-        }
-        treadle__print_place(text, trace->is_guessed && i > 0 ? "    maybe " : "    ",
-                             trace->pcs[i]);
-        if (repeats > 1) {
-            treadle__print(text, "    ... and %u more of the same\n", repeats - 1);
-        }
-        i += repeats;
-    }
+    struct folder folder = {.text = text};
+    find_frames(trace, (struct search){.take = print_or_fold, .arg = &folder});
+    print_repeats(&folder);
     if (trace->is_cut) {
         treadle__put(text, "    ... and more\n");
     }

@@ -12,6 +12,9 @@ void treadle__print_place(struct text *text, const char *prefix, uintptr_t pc);
 
 void treadle__print_backtrace(struct text *text, const struct backtrace *trace);
 
+/* A hash of the lines that those two would print. `pc` may be 0. */
+uint64_t treadle__looks_of(const struct backtrace *trace, uintptr_t pc);
+
 const char *treadle__function_name(uintptr_t pc); /* NULL if it is not known */
 
 #endif

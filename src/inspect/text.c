@@ -79,8 +79,20 @@ static size_t decode_utf8(const unsigned char *bytes, uint32_t *code) {
     return *code < least[length] || *code > 0x10FFFF || is_surrogate ? 0 : length;
 }
 
+static size_t count_plain(const char *string) {
+    size_t count = 0;
+    while (string[count] >= ' ' && string[count] <= '~' && string[count] != '"' &&
+           string[count] != '\\') {
+        count++;
+    }
+    return count;
+}
+
 void treadle__put_quoted(struct text *text, const char *string) {
     put_bytes(text, "\"", 1);
+    size_t plain = count_plain(string); /* nearly always all of it */
+    put_bytes(text, string, plain);
+    string += plain;
     while (*string) {
         uint32_t code = 0;
         size_t length = decode_utf8((const unsigned char *)string, &code);

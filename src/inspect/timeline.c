@@ -164,6 +164,11 @@ void treadle__timeline_add(struct timeline *timeline, int track, const struct ev
     case EVENT_ABSENCE:
         add_absence(timeline, event);
         break;
+    case EVENT_GAP:
+        end_run(timeline, lane, event->at, "unknown");
+        begin_mark(text, "events dropped", lane, event->at);
+        treadle__put(text, "}");
+        break;
     case EVENT_COLLECTION:
         begin_slice(text, "collector", "collection", lane, event->since, event->at);
         treadle__put(text, "}");

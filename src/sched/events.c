@@ -24,12 +24,14 @@ static bool append(struct event_ring *_Atomic *owner, const struct event *event)
     if (length == EVENT_RING_SIZE) {
         return false;
     }
-    ring->events[tail % EVENT_RING_SIZE] = *event;
+    bool fits = length < EVENT_RING_SIZE - 1; /* the last slot says that events are missing */
+    ring->events[tail % EVENT_RING_SIZE] =
+        fits ? *event : (struct event){EVENT_GAP, .at = event->at};
     store_release(&ring->tail, tail + 1);
     if (length == EVENT_RING_SIZE / 4) {
         treadle__note_post(atomic_load(&treadle__recorder.filling));
     }
-    return true;
+    return fits;
 }
 
 static void record(struct processor *p, struct event *event) {

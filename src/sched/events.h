@@ -19,6 +19,7 @@ enum event_kind {
     EVENT_PREEMPTION, /* `cause` says how */
     EVENT_ABSENCE,    /* on `thread`, from `since`, for `cause` */
     EVENT_COLLECTION, /* from `since` */
+    EVENT_GAP,        /* events were dropped, from here to the next */
 };
 
 struct event {
