@@ -29,6 +29,10 @@ static inline size_t global_length(void) {
     return load_relaxed(&treadle__global.length);
 }
 
+static inline bool global_fifo_is_empty(void) {
+    return peek(&treadle__global.lanes[0].length) == 0;
+}
+
 static inline size_t urgent_length(void) {
     return load_relaxed(&treadle__global.urgent_length);
 }

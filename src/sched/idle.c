@@ -3,9 +3,8 @@
  *
  * No wake-up is lost:
  *
- *   producer:  publish work;                  fence;  if (a P is idle and no M spins) wake one
- *   sleeper:   make the P idle, stop spinning;  fence;  if (work is visible) do as the producer
- * does
+ *   producer:  publish work;                    fence;  if (a P is idle and no M spins) wake one
+ *   sleeper:   make the P idle, stop spinning;  fence;  if (work is visible) do the same
  *
  * An M that stops spinning because it has found work looks again in the same way, since producers
  * relied on it. `runnext`, and a ring that is not empty, are filled without the fence. Their own P

@@ -49,6 +49,7 @@ struct processor {
     /* review.c */
     int64_t reviewed_at;
     uint32_t reviewed_dispatch, stride, global_served_at;
+    bool has_backlog; /* in the global queue, of goroutines that its events woke: see ready.c */
     uint64_t ring_head_seen;
     int64_t sampled_at;
     int64_t ring_moved_at, burst_began;

@@ -136,6 +136,8 @@ void treadle__wake_all(struct machine *m, struct queue *woken) {
     }
 }
 
+/* Once events have overflowed the ring, later ones queue behind them. Otherwise they would keep the
+ * ring from ever emptying, and the backlog would all but stand still. */
 void treadle__ready_events(struct machine *m, struct queue *woken, bool hogged) {
     wake_threads(m, woken);
     if (woken->length == 0) {
@@ -143,7 +145,10 @@ void treadle__ready_events(struct machine *m, struct queue *woken, bool hogged) 
     }
     if (!m->p || hogged || line_length(&treadle__sched.preempted) > 0) {
         share(m, woken, treadle__urgent_push);
+    } else if (m->p->has_backlog) {
+        share(m, woken, treadle__global_push);
     } else {
+        m->p->has_backlog = woken->length > RING_SIZE - ring_length(&m->p->ring);
         enqueue_batch(m->p, woken);
     }
 }

@@ -4,9 +4,8 @@
  *
  *   1. an urgent goroutine, or one that such a goroutine woke, for a burst of limited length
  *   2. an M whose turn it is (turns.c)
- *   3. one goroutine from the global queue, every GLOBAL_PERIOD dispatches
- *   4. `runnext`, unless a chain of those has used up its share of a slice while the ring stood
- * still
+ *   3. one from the global queue every GLOBAL_PERIOD dispatches; as many, if events wait there
+ *   4. `runnext`, unless a chain of those has kept the ring still for its share of a slice
  *   5. the ring, refilled from the global queue if need be
  *   6. any M that waits for a turn */
 #include "sched/review.h"
@@ -55,6 +54,7 @@ static void guard_ring(struct processor *p) {
 static void gather_events(struct machine *m, int64_t now, bool is_slow) {
     struct processor *p = m->p;
     struct firing firing = {.m = m, .now = now};
+    p->has_backlog = p->has_backlog && !global_fifo_is_empty();
     if (load_relaxed(&p->timers.earliest) <= now) {
         treadle__timers_fire_due(&p->timers, &firing);
     }
@@ -88,7 +88,7 @@ static void limit_chain(struct processor *p, int64_t now) {
     }
 }
 
-/* The ring is empty, unless `most` is 1. */
+/* The ring has room for all but the first. */
 static struct goroutine *take_global(struct processor *p, size_t most, int64_t now) {
     if (global_length() == 0) {
         return NULL;
@@ -111,7 +111,8 @@ static struct goroutine *take_queued(struct processor *p, int64_t now) {
     struct goroutine *g = NULL;
     if (dispatches - p->global_served_at >= GLOBAL_PERIOD) {
         p->global_served_at = dispatches;
-        g = take_global(p, 1, now);
+        int64_t room = RING_SIZE - (int64_t)ring_length(&p->ring);
+        g = take_global(p, p->has_backlog ? (size_t)min_i64(GLOBAL_PERIOD, 1 + room) : 1, now);
     }
     if (!g) {
         limit_chain(p, now);
