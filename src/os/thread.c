@@ -13,6 +13,7 @@
 
 #include "os/call.h"
 #include "os/file.h"
+#include "os/report.h"
 
 /* From the kernel's headers, which not every libc's toolchain has. */
 enum {
@@ -154,15 +155,25 @@ void treadle__os_futex_wake(_Atomic uint32_t *word, int count) {
     (void)OS_CALL(syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count));
 }
 
+static atomic_bool relies_on_membarrier;
+
 bool treadle__os_enable_fence_all_threads(void) {
-    return OS_CALL(syscall(SYS_membarrier, MEMBARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0)) == 0;
+    long error = OS_CALL(syscall(SYS_membarrier, MEMBARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0));
+    store_relaxed(&relies_on_membarrier, !error);
+    return !error;
 }
 
 void treadle__os_fence_all_threads(void) {
     full_fence();
     /* The kernel allocates a CPU mask for the call, and reports if it cannot. */
-    while (OS_CALL(syscall(SYS_membarrier, MEMBARRIER_PRIVATE_EXPEDITED, 0, 0)) == -ENOMEM) {
+    long error = 0;
+    while ((error = OS_CALL(syscall(SYS_membarrier, MEMBARRIER_PRIVATE_EXPEDITED, 0, 0))) ==
+           -ENOMEM) {
         sched_yield();
+    }
+    if (error && load_relaxed(&relies_on_membarrier)) {
+        treadle__fatal("membarrier has stopped working; a sandbox must allow it, or be entered "
+                       "before the first Treadle call");
     }
     full_fence();
 }

@@ -49,7 +49,7 @@ void treadle__attach(struct machine *m, struct processor *p, struct summons *sum
     add_unshared(&p->dispatches, 1); /* so that sysmon starts afresh */
     processor_review_next(p);
     store_relaxed(&p->state, P_RUNNING);
-    store_relaxed(&p->m, m);
+    store_release(&p->m, m); /* sysmon and thieves read its record without the lock */
     m->p = p;
     m->bias_tag = (uint16_t)(BIASED | (unsigned)p->id);
     if (is_tracing() && m->g) {

@@ -66,6 +66,7 @@ int treadle__poller_add(int fd, uint32_t events, uint64_t token, poll_handler *h
         error = treadle__os_epoll_control(poller.epoll, EPOLL_CTL_ADD, fd, events, token);
     }
     if (!error && atomic_fetch_add(&poller.descriptors, 1) == 0 && !treadle__machine()->p) {
+        full_fence();
         announce_work(true); /* all Ms may be asleep, and none of them here */
     }
     if (entered) {

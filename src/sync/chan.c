@@ -208,6 +208,7 @@ int treadle__chan_close(struct machine *m, treadle_chan *chan, struct queue *wok
     bool was_closed = load_relaxed(&chan->closed);
     race_release(&chan->closed);
     store_relaxed(&chan->closed, true);
+    atomic_thread_fence(memory_order_release); /* pairs with the one in looks_closed() */
     chan_raise_signal(chan);
     treadle__waiters_claim_all(&chan->receivers, -EPIPE, woken);
     treadle__waiters_claim_all(&chan->senders, -EPIPE, woken);

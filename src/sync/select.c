@@ -19,19 +19,25 @@ struct survey {
     size_t taken; /* a sum that changes whenever a case's readiness is used up */
 };
 
+/* Asked after a look at its queues, which a close empties. */
+ALWAYS_INLINE bool looks_closed(const treadle_chan *chan) {
+    atomic_thread_fence(memory_order_acquire); /* pairs with the one in treadle__chan_close() */
+    return load_relaxed(&chan->closed);
+}
+
 /* Both counts only grow, so in this order "not ready" was true at the second load. */
 ALWAYS_INLINE bool looks_ready(const treadle_chan *chan, treadle_op op, size_t *taken) {
     if (op == TREADLE_RECV) {
         size_t received = load_acquire(&chan->received);
         *taken += received;
         return load_acquire(&chan->sent) != received || !list_is_empty(&chan->senders) ||
-               load_relaxed(&chan->closed) ||
+               looks_closed(chan) ||
                load_relaxed(&chan->signal) == SIGNAL_RAISED; /* a try lowers it */
     }
     size_t sent = load_acquire(&chan->sent);
     *taken += sent;
     return sent - load_acquire(&chan->received) != chan->capacity ||
-           !list_is_empty(&chan->receivers) || load_relaxed(&chan->closed);
+           !list_is_empty(&chan->receivers) || looks_closed(chan);
 }
 
 ALWAYS_INLINE struct survey survey(struct machine *m, const treadle_case *cases, size_t n) {

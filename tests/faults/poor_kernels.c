@@ -1,4 +1,5 @@
 /* Linux 5.10 and sandboxes lack some of what the runtime would use. The promises must hold. */
+#include <linux/membarrier.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -75,4 +76,19 @@ TEST(a_sandbox_that_refuses_all_that_is_optional, .debug = "slice=1000") {
         fake_syscall(refused[i], EPERM);
     fake_syscall(SYS_prctl, EPERM); /* last, since filters are installed with it */
     work_beside_hogs();
+}
+
+static void lose_membarrier_after_the_start(void *unused) {
+    (void)unused;
+    fake_syscall_if(SYS_membarrier, 0, MEMBARRIER_CMD_PRIVATE_EXPEDITED, EPERM);
+    work_beside_hogs();
+}
+
+/* By then threads leave out their own fences, so carrying on would risk silent races. */
+TEST(a_membarrier_that_stops_working_is_fatal) {
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0) <= 0)
+        skip_test("this kernel has no membarrier");
+    child_result child = run_in_child(lose_membarrier_after_the_start, NULL);
+    assert_killed(child, SIGABRT);
+    assert_contains(child.err, "membarrier");
 }
