@@ -8,6 +8,7 @@
 #include <treadle/stream.h>
 
 #include "io/common.h"
+#include "os/sanitizer.h"
 
 enum { DEFAULT_RING_CAPACITY = 64 * 1024 };
 
@@ -48,8 +49,10 @@ static size_t take(struct ring *ring, char *buf, size_t n) {
     n = smaller(n, load_acquire(&ring->produced) - consumed);
     if (n) {
         struct iovec first = stretch(ring, consumed, n);
+        race_acquire(&ring->produced);
         memcpy(buf, first.iov_base, first.iov_len);
         memcpy(buf + first.iov_len, ring->bytes, n - first.iov_len);
+        race_release(&ring->consumed);
         store_release(&ring->consumed, consumed + n);
         nudge(ring->producer_nudges);
     }
@@ -61,8 +64,10 @@ static size_t put(struct ring *ring, const char *buf, size_t n) {
     n = smaller(n, ring->capacity - (produced - load_acquire(&ring->consumed)));
     if (n) {
         struct iovec first = stretch(ring, produced, n);
+        race_acquire(&ring->consumed);
         memcpy(first.iov_base, buf, first.iov_len);
         memcpy(ring->bytes, buf + first.iov_len, n - first.iov_len);
+        race_release(&ring->produced);
         store_release(&ring->produced, produced + n);
         nudge(ring->consumer_nudges);
     }
@@ -86,6 +91,9 @@ static ssize_t read_end(void *state, void *buf, size_t n, treadle_deadline deadl
         }
         bool ended = load_acquire(&end->incoming.ended); /* first, or the last bytes are missed */
         size_t got = take(&end->incoming, buf, n);
+        if (ended) {
+            race_acquire(&end->incoming.ended);
+        }
         if (got || ended) {
             return (ssize_t)got;
         }
@@ -123,6 +131,7 @@ static void nudge_both(struct ring *ring) {
 
 static int end_writing(void *state) {
     struct end *end = state;
+    race_release(&end->peer->incoming.ended);
     store_release(&end->peer->incoming.ended, true);
     nudge_both(&end->peer->incoming);
     return 0;
@@ -145,7 +154,9 @@ static void free_connection(struct connection *connection) {
 
 static void destroy_end(void *state) {
     struct end *end = state;
+    race_release(&end->connection->live_ends);
     if (atomic_fetch_sub(&end->connection->live_ends, 1) == 1) {
+        race_acquire(&end->connection->live_ends);
         free_connection(end->connection);
     }
 }

@@ -8,6 +8,7 @@
 #include <treadle/sync.h>
 
 #include "io/common.h"
+#include "os/sanitizer.h"
 #include "os/socket.h"
 
 enum { MAX_LOOK_UPS = 16 };
@@ -23,7 +24,9 @@ struct look_up {
 };
 
 static void disown(struct look_up *look_up) {
+    race_release(&look_up->owners);
     if (atomic_fetch_sub(&look_up->owners, 1) == 1) {
+        race_acquire(&look_up->owners);
         KEEP_ERRNO;
         if (!look_up->error) {
             freeaddrinfo(look_up->found);

@@ -1,5 +1,9 @@
 #include "os/sanitizer.h"
 
+#include <unistd.h>
+
+#include "os/call.h"
+
 #if __has_include(<valgrind/valgrind.h>)
 #include <valgrind/valgrind.h>
 #else
@@ -7,6 +11,13 @@
 #define VALGRIND_STACK_REGISTER(bottom, top) ((void)(bottom), (void)(top), 0)
 #define VALGRIND_STACK_DEREGISTER(id) ((void)(id))
 #endif
+
+long treadle__race_close(int fd) {
+    race_ignore_accesses(true);
+    long error = OS_CALL(close(fd));
+    race_ignore_accesses(false);
+    return error;
+}
 
 const void *treadle__race_address_of(void (*fn)(void), const void *arg) {
     static uint64_t addresses[UNDER_TSAN ? 4096 : 1];

@@ -15,6 +15,7 @@
 void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t size);
 void __sanitizer_finish_switch_fiber(void *fake_stack, const void **old_bottom, size_t *old_size);
 void __asan_unpoison_memory_region(const volatile void *start, size_t size);
+void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address, void **from, void **to);
 void __lsan_ignore_object(const void *object);
 void __tsan_acquire(void *address);
 void __tsan_release(void *address);
@@ -57,6 +58,20 @@ ALWAYS_INLINE void race_ignore_accesses(bool on) {
     }
 }
 
+static inline void race_heed_accesses_(const char *unused) {
+    (void)unused;
+    race_ignore_accesses(false);
+}
+
+/* Until the end of the block. */
+#if UNDER_TSAN
+#define RACE_IGNORE_ACCESSES                                                  \
+    __attribute__((cleanup(race_heed_accesses_), unused)) char race_ignored = \
+        (race_ignore_accesses(true), 0)
+#else
+#define RACE_IGNORE_ACCESSES (void)0
+#endif
+
 /* For a thread of the runtime, which must carry no edge from one goroutine to another. */
 ALWAYS_INLINE void race_ignore_thread(bool on) {
     race_ignore_accesses(on);
@@ -64,6 +79,9 @@ ALWAYS_INLINE void race_ignore_thread(bool on) {
         (on ? AnnotateIgnoreSyncBegin : AnnotateIgnoreSyncEnd)(__FILE__, __LINE__);
     }
 }
+
+/* Closes through libc, or ThreadSanitizer would take the next use of the number for a race. */
+long treadle__race_close(int fd);
 
 /* Stands for a function and its argument, where no object lasts from the release to the acquire. */
 const void *treadle__race_address_of(void (*fn)(void), const void *arg);

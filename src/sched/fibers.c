@@ -34,9 +34,8 @@ static void arrive(struct machine *m, void *fake_stack) {
 
 struct machine *treadle__sanitized_switch_from(struct machine *m, struct stack *stack,
                                                bool has_ended) {
-    void *fake_stack = NULL;
     if (UNDER_ASAN) {
-        __sanitizer_start_switch_fiber(has_ended ? NULL : &fake_stack, m->own_stack.bottom,
+        __sanitizer_start_switch_fiber(has_ended ? NULL : &stack->fiber, m->own_stack.bottom,
                                        m->own_stack.size);
     }
     if (has_ended) {
@@ -46,7 +45,7 @@ struct machine *treadle__sanitized_switch_from(struct machine *m, struct stack *
         __tsan_switch_to_fiber(m->own_stack.fiber, WITHOUT_SYNC);
     }
     m = treadle__context_switch(&stack->context, load_relaxed(&m->context), m);
-    arrive(m, fake_stack);
+    arrive(m, stack->fiber);
     return m;
 }
 
@@ -61,11 +60,24 @@ void treadle__sanitized_start(struct machine *m, const struct goroutine *g) {
 
 void treadle__sanitized_scrub(struct stack *stack) {
     if (UNDER_ASAN) { /* its last frames never returned */
-        __asan_unpoison_memory_region(stack->bottom, usable_size(stack));
+        char *lowest = load_relaxed(&stack->context);
+        __asan_unpoison_memory_region(lowest, (size_t)((char *)stack - lowest));
     }
     if (UNDER_TSAN) { /* only a new mapping makes it forget who used the memory */
         __tsan_destroy_fiber(stack->fiber);
         stack->fiber = NULL;
         treadle__stack_remap(stack);
+    }
+}
+
+__attribute__((no_sanitize("address"))) void
+treadle__for_each_fake_frame(struct stack *stack, void *context,
+                             void (*visit)(void *from, void *to)) {
+    for (void **word = context; UNDER_ASAN && word < (void **)stack; word++) {
+        void *from = NULL;
+        void *to = NULL;
+        if (__asan_addr_is_in_fake_stack(stack->fiber, *word, &from, &to)) {
+            visit(from, to);
+        }
     }
 }

@@ -17,6 +17,10 @@ struct machine *treadle__sanitized_switch_from(struct machine *m, struct stack *
 void treadle__sanitized_start(struct machine *m, const struct goroutine *g);
 void treadle__sanitized_scrub(struct stack *stack);
 
+/* AddressSanitizer may keep a parked goroutine's locals off its stack, to catch late uses. */
+void treadle__for_each_fake_frame(struct stack *stack, void *context,
+                                  void (*visit)(void *from, void *to));
+
 ALWAYS_INLINE struct machine *switch_from(struct machine *m, struct stack *stack, void *to,
                                           bool has_ended) {
     return SANITIZED ? treadle__sanitized_switch_from(m, stack, has_ended)

@@ -2,6 +2,7 @@
 #include "tls/config.h"
 
 #include "os/keep_errno.h"
+#include "os/sanitizer.h"
 #include "tls/error.h"
 
 #include <limits.h>
@@ -166,12 +167,14 @@ static int new_config(treadle_tls_config **out, bool is_server, const treadle_tl
 int treadle_tls_config_new_client(treadle_tls_config **out, const treadle_tls_options *options,
                                   treadle_tls_error *why) {
     KEEP_ERRNO;
+    RACE_IGNORE_ACCESSES;
     return new_config(out, false, options, why);
 }
 
 int treadle_tls_config_new_server(treadle_tls_config **out, const treadle_tls_options *options,
                                   treadle_tls_error *why) {
     KEEP_ERRNO;
+    RACE_IGNORE_ACCESSES;
     return new_config(out, true, options, why);
 }
 
@@ -181,6 +184,7 @@ SSL_CTX *treadle_tls_config_context(treadle_tls_config *config) {
 
 void treadle_tls_config_free(treadle_tls_config *config) {
     KEEP_ERRNO;
+    RACE_IGNORE_ACCESSES;
     if (config) {
         SSL_CTX_free(config->context);
         free(config);

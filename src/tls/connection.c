@@ -102,6 +102,7 @@ void treadle__tls_connection_release(tls_connection *connection) {
     if (atomic_fetch_sub(&connection->references, 1) > 1) {
         return;
     }
+    RACE_IGNORE_ACCESSES;
     SSL_free(connection->ssl);
     pthread_mutex_destroy(&connection->lock);
     treadle_chan_release(connection->send_turn);

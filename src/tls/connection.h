@@ -22,6 +22,8 @@
 #include <treadle.h>
 #include <treadle/tls.h>
 
+#include "os/sanitizer.h"
+
 /* The bytes from `start` to `end` are yet to be consumed. */
 typedef struct {
     char *data;
@@ -49,11 +51,15 @@ static inline size_t treadle__tls_size(const tls_bytes *bytes) {
     return bytes->end - bytes->start;
 }
 
+/* ThreadSanitizer sees OpenSSL's calls of libc, but neither its atomics nor that goroutines take
+ * turns with its thread-locals. So accesses are ignored wherever OpenSSL is called. */
 static inline void treadle__tls_lock(tls_connection *connection) {
     pthread_mutex_lock(&connection->lock);
+    race_ignore_accesses(true);
 }
 
 static inline void treadle__tls_unlock(tls_connection *connection) {
+    race_ignore_accesses(false);
     pthread_mutex_unlock(&connection->lock);
 }
 

@@ -90,6 +90,7 @@ static int secure(treadle_io *out, treadle_io transport, const treadle_tls_confi
                   bool as_server, const char *host, treadle_tls_error *why,
                   treadle_deadline deadline) {
     KEEP_ERRNO;
+    RACE_IGNORE_ACCESSES;
     *out = (treadle_io){0};
     if (!config || config->is_server != as_server) {
         return treadle__tls_explain(why, -EINVAL, "this needs a %s's configuration",

@@ -74,7 +74,7 @@ static void close_and_reuse(treadle_io old, void (*waiter)(void *), int round) {
 }
 
 GO_TEST(a_close_never_lets_a_call_reach_the_reused_number, .procs = 4, .debug = SHORT_SLICES) {
-    for (int round = 0; round < 300; round++) {
+    for (int round = 0; round < SCALED(300); round++) {
         connection ends = connect_unix();
         close_and_reuse(ends.reader, read_until_closed, round);
         close_both(ends);

@@ -76,6 +76,7 @@ static void recurse_and_yield(void *unused) {
 }
 
 TEST(an_overflow_inside_the_runtime_is_reported) {
+    skip_if(UNDER_TSAN, "the stack may end inside ThreadSanitizer, which then reports it");
     check_overflow((culprit){.fn = recurse_and_yield, .stack_size = 16 * KIB});
 }
 
@@ -199,6 +200,7 @@ static void overflow_in_a_crowd(void *unused) {
 }
 
 TEST(a_crowd_is_guarded_and_leaves_mappings_for_others, .procs = 2) {
+    skip_if(UNDER_TSAN, "ThreadSanitizer cannot hold such a crowd");
     check_report(go_in_child(overflow_in_a_crowd, NULL));
 }
 
@@ -220,6 +222,7 @@ static void overflow_after_a_sweep(void *unused) {
 }
 
 TEST(a_swept_stack_is_still_guarded, .debug = "sweep=10") {
+    skip_if(UNDER_SANITIZER, "the sweep is seen by memory that a sanitizer keeps");
     check_report(run_in_child(overflow_after_a_sweep, NULL));
 }
 

@@ -68,6 +68,7 @@ static void use_16_kib(void *unused) {
 }
 
 GO_TEST(goroutines_that_run_in_turn_share_a_warm_stack, .procs = 1, .debug = NO_PREEMPTION) {
+    skip_if(UNDER_TSAN, "ThreadSanitizer keeps memory for each goroutine");
     enum { COUNT = 20000 };
     int64_t before = resident_bytes();
     spawn_many(COUNT, use_16_kib);
@@ -101,6 +102,7 @@ static void release_all(void) {
 }
 
 GO_TEST(a_parked_goroutine_costs_about_a_page, .procs = 2) {
+    skip_if(UNDER_SANITIZER, "a sanitizer keeps memory of its own for each stack");
     enum { COUNT = 10000 };
     int64_t before = resident_bytes();
     park_many(COUNT, 16);
@@ -135,6 +137,7 @@ GO_TEST(stacks_get_no_huge_pages_and_are_not_executable) {
 }
 
 static void check_memory_comes_back(void) {
+    skip_if(UNDER_SANITIZER, "a sanitizer keeps memory of its own for each stack");
     int64_t before = resident_bytes();
     park_many(400, 128 * KIB);
     assert_at_least(resident_bytes() - before, 400 * 100 * KIB);
@@ -148,6 +151,7 @@ TEST(an_idle_runtime_returns_unused_stacks, .procs = 2, .debug = "sweep=20") {
 }
 
 TEST(a_busy_runtime_returns_unused_stacks, .procs = 1, .debug = "sweep=20") {
+    skip_if(UNDER_SANITIZER, "a sanitizer keeps memory of its own for each stack");
     spawn(keep_yielding, NULL);
     int64_t before = resident_bytes();
     park_many(400, 128 * KIB);
@@ -177,6 +181,7 @@ GO_TEST(the_sweep_spares_stacks_in_use, .procs = 4, .debug = "sweep=1") {
 }
 
 TEST(shutdown_returns_the_address_space, .procs = 2) {
+    skip_if(UNDER_TSAN, "ThreadSanitizer keeps memory for each goroutine");
     int64_t space = 0;
     int mappings = 0;
     for (int round = 0; round < 4; round++) {
@@ -193,6 +198,7 @@ TEST(shutdown_returns_the_address_space, .procs = 2) {
 }
 
 TEST(mlockall_does_not_commit_or_pin_stacks, .procs = 2, .debug = "sweep=20") {
+    skip_if(UNDER_SANITIZER, "a sanitizer keeps memory of its own for each stack");
     if (mlockall(MCL_FUTURE) != 0)
         skip_test("this process may not lock memory");
     void *probe = mmap(NULL, KIB * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -22,7 +22,8 @@ treadle_add_test(thread_use.c TIMEOUT 180)
 treadle_add_test(wakeups.c WHITE_BOX)
 
 # Static, so that a build with LTO can see through every Treadle call.
-treadle_add_test(migration.c WHITE_BOX LIBRARIES m)
+treadle_add_test(migration.c WHITE_BOX LIBRARIES m
+    ENV ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS=allocator_may_return_null=1)
 
 set(allocators default MALLOC_ARENA_MAX=1)
 find_library(JEMALLOC libjemalloc.so.2)

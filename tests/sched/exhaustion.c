@@ -41,6 +41,7 @@ static int spawn_until_refused(const treadle_attr *attr) {
 }
 
 static void check_limit(int resource, const treadle_attr *attr) {
+    skip_if(UNDER_SANITIZER, "a sanitizer dies when it gets no memory");
     uint64_t unlimited = set_limit(resource, (uint64_t)address_space_bytes() + 500 * MIB);
     if (mmap(NULL, 4000L * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
              -1, 0) != MAP_FAILED)
@@ -73,6 +74,7 @@ static void count(void *unused) {
 }
 
 TEST(a_start_with_too_little_memory_fails_cleanly, .procs = 2) {
+    skip_if(UNDER_SANITIZER, "a sanitizer dies when it gets no memory");
     int descriptors = count_descriptors();
     int64_t used = address_space_bytes();
     int result = -ENOMEM;

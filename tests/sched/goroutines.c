@@ -25,7 +25,7 @@ GO_TEST(run_in_a_goroutine_is_a_call) {
     assert_true(id == treadle_id());
 }
 
-static uint64_t ids[5000];
+static uint64_t ids[SCALED(5000)];
 
 static void record_id(void *arg) {
     ids[number_of(arg)] = treadle_id();
@@ -114,9 +114,9 @@ static void grow_tree(void *depth) {
 }
 
 TEST(shutdown_waits_for_goroutines_that_others_start) {
-    assert_ok(treadle_go_with(NULL, grow_tree, (void *)5));
+    assert_ok(treadle_go_with(NULL, grow_tree, UNDER_TSAN ? (void *)3 : (void *)5));
     assert_ok(treadle_shutdown(TREADLE_FOREVER));
-    assert_result(leaves, 100000);
+    assert_result(leaves, UNDER_TSAN ? 1000 : 100000);
 }
 
 GO_TEST(the_most_ps_work, .procs = TREADLE_MAX_PROCS) {

@@ -8,6 +8,7 @@ enum { WINDOW_US = 300000 };
 
 /* What the runtime does after a burst of work takes longer on a loaded machine, but does end. */
 static bool is_quiet_for_a_window(int64_t most_wakeups) {
+    skip_if(UNDER_TSAN, "under ThreadSanitizer threads wake ten times a second");
     int64_t sleeps = count_sleeps();
     int64_t cpu = process_cpu_ns();
     assert_ok(usleep(WINDOW_US));

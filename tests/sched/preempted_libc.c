@@ -117,7 +117,8 @@ static void use_locks_and_callbacks(int worker, int round) {
     time_t when = round * 3600L + worker;
     struct tm parts;
     assert_non_null(localtime_r(&when, &parts));
-    assert_result(mktime(&parts), when);
+    if (!UNDER_TSAN) /* which sees it replace the zone's name, but not libc's lock around that */
+        assert_result(mktime(&parts), when);
 
     int numbers[] = {3, 1, 4, 0, 2};
     qsort(numbers, COUNT_OF(numbers), sizeof numbers[0], compare_slowly);

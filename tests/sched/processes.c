@@ -112,6 +112,7 @@ static void close_everything(void *unused) {
     (void)unused;
     for (int fd = 3; fd < 64; fd++)
         close(fd);
+    _exit(0); /* A leak check would miss what the parent's other threads hold. */
 }
 
 GO_TEST(a_child_that_closes_descriptors_leaves_the_poller_intact) {

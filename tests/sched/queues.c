@@ -11,7 +11,7 @@
 enum { RING = 256, GLOBAL_PERIOD = 61 };
 
 static int order[1000];
-static int ran;
+static atomic_int ran;
 
 static void record(void *arg) {
     order[ran++] = number_of(arg);
@@ -72,7 +72,7 @@ GO_TEST(a_full_ring_spills_its_older_half, .procs = 1, .debug = NO_PREEMPTION) {
     assert_true(position_of(10) < position_of(RING / 2 - 1));
 }
 
-static atomic_int runs[50000];
+static atomic_int runs[SCALED(50000)];
 
 static void count_run(void *arg) {
     runs[number_of(arg)]++;
@@ -86,7 +86,7 @@ GO_TEST(each_runs_once_through_spills_and_steals, .procs = 4, .debug = NO_PREEMP
 }
 
 static atomic_bool submitted;
-static int dispatches;
+static atomic_int dispatches;
 
 static void record_dispatches(void *unused) {
     (void)unused;

@@ -156,6 +156,7 @@ static void hold_and_check(void *arg) {
 }
 
 GO_TEST(vectors_flags_and_the_red_zone_survive, .procs = 1, .debug = SHORT_SLICES) {
+    skip_if(UNDER_TSAN, "ThreadSanitizer holds signals back from a loop of assembly");
     treadle_waitgroup_add(&finished, LOOPS);
     for (intptr_t i = 0; i < LOOPS; i++)
         assert_ok(treadle_go_with(&(treadle_attr){.stack_size = STACK}, hold_and_check, (void *)i));

@@ -56,7 +56,8 @@ static void make_work(void *arg) {
         assert_ok(treadle_after_func(NULL, i % 20 * TREADLE_MS, keep_promise, NULL));
         if (number_of(arg) == 1)
             treadle_syscall_enter();
-        assert_ok(number_of(arg) <= 2 ? usleep(100) : treadle_sleep(100 * TREADLE_US));
+        int pause_us = UNDER_TSAN ? 20000 : 100; /* or goroutines come faster than they can run */
+        assert_ok(number_of(arg) <= 2 ? usleep(pause_us) : treadle_sleep(pause_us * TREADLE_US));
     }
 }
 

@@ -81,6 +81,7 @@ static void unblock_the_reader(void *unused) {
 }
 
 GO_TEST(so_does_one_that_is_just_back_from_an_unannounced_call) {
+    skip_if(UNDER_TSAN, "ThreadSanitizer holds signals back from a blocked read");
     assert_ok(pipe(ends));
     spawn(step_after_reading, NULL);
     assert_eventually(started && thread_state(started) == 'S');
@@ -141,7 +142,7 @@ static void resize_until_stopped(void *unused) {
 }
 
 GO_TEST(a_crowd_that_retries_inside_the_runtime_holds_up_no_stop, .procs = 2) {
-    for (int i = 0; i < 2000; i++)
+    for (int i = 0; i < SCALED(2000); i++)
         spawn(resize_until_stopped, NULL);
     for (int64_t until = treadle_now() + TREADLE_SEC; treadle_now() < until;)
         assert_ok(treadle_stop_the_world(step, NULL));

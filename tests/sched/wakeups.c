@@ -27,6 +27,7 @@ static void *receive(void *unused) {
 }
 
 static int count_receivers(struct machine *m) {
+    RACE_IGNORE_ACCESSES; /* ThreadSanitizer knows no latches */
     int count = 0;
     latch_acquire(m, &both_ways->latch, RANK_OBJECT);
     const struct list *queue = &both_ways->receivers;

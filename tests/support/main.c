@@ -1,5 +1,6 @@
 /* The main function of every test program. `program CASE` runs one case in this process, which
  * suits a debugger; `program` runs each in a child. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,7 +95,21 @@ static int run_each_in_a_child(void) {
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+static void *do_nothing(void *unused) {
+    return unused;
+}
+
+/* It comes with the program's first thread, and must not pass for a leak. */
+static void start_thread_of_sanitizer(void) {
+    pthread_t thread;
+    assert_ok(pthread_create(&thread, NULL, do_nothing, NULL));
+    assert_ok(pthread_join(thread, NULL));
+    assert_eventually(count_threads() == 1);
+}
+
 int main(int argc, char **argv) {
+    if (UNDER_TSAN)
+        start_thread_of_sanitizer();
     assert_ok(setenv("CMOCKA_TEST_ABORT", "1", 1));
     if (argc == 1)
         return run_each_in_a_child();

@@ -31,7 +31,7 @@ static int64_t status_field(const char *name) {
 }
 
 int count_threads(void) {
-    return (int)status_field("Threads:");
+    return (int)status_field("Threads:") - UNDER_TSAN; /* which has one of its own */
 }
 
 int64_t resident_bytes(void) {

@@ -15,6 +15,7 @@ extern "C" {
 #include "support/assertions.h"
 #include "support/child.h"
 #include "support/process.h"
+#include "support/sanitizers.h"
 
 typedef struct test_case {
     const char *name;

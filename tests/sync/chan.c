@@ -186,7 +186,7 @@ static void try_to_receive(void *unused) {
 }
 
 GO_TEST(a_channel_that_is_full_and_then_closed_never_looks_unready) {
-    for (int round = 0; round < 10000; round++) {
+    for (int round = 0; round < SCALED(10000); round++) {
         chan = new_int_chan(1);
         put_int(chan, 1);
         spawn(try_to_receive, NULL);
@@ -202,7 +202,7 @@ static void answer(void *reply) {
 }
 
 GO_TEST(the_receiver_may_free_the_channel_at_once) {
-    for (int round = 0; round < 10000; round++) {
+    for (int round = 0; round < SCALED(10000); round++) {
         treadle_chan *reply = new_int_chan(round % 2);
         assert_ok(treadle_go(answer, reply));
         assert_result(take_int(reply), 42);

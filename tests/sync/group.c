@@ -97,8 +97,9 @@ static int add_two_more(void *depth) {
 }
 
 GO_TEST(members_add_members_during_a_join_even_when_cancelled) {
-    assert_ok(join_after(TREADLE_FOREVER, true, add_two_more, (void *)12));
-    assert_result(ran, (1 << 13) - 1);
+    intptr_t depth = UNDER_TSAN ? 7 : 12;
+    assert_ok(join_after(TREADLE_FOREVER, true, add_two_more, (void *)depth));
+    assert_result(ran, (2 << depth) - 1);
 }
 
 static int add_up(void *arg) {

@@ -92,7 +92,7 @@ GO_TEST(only_the_group_whose_deadline_passed_times_out) {
 }
 
 /* Recursion would overflow the stack here, and quadratic time would outlast the test. */
-enum { HUGE_TREE = 200000 };
+enum { HUGE_TREE = UNDER_TSAN ? 500 : 200000 };
 static treadle_group *groups[HUGE_TREE];
 
 static void cancel_first(void *unused) {
@@ -163,6 +163,6 @@ static int grow(void *arg) {
 }
 
 GO_TEST(cancels_at_every_level_at_once_leave_nobody_waiting) {
-    for (int round = 0; round < 300; round++)
+    for (int round = 0; round < SCALED(300); round++)
         assert_ok(grow(&(branch){seed_random(round), 4}));
 }

@@ -151,5 +151,6 @@ static void end_thread(void *unused) {
 }
 
 TEST(a_goroutine_that_ends_its_thread) {
+    skip_if(UNDER_TSAN, "ThreadSanitizer itself dies of it first");
     assert_aborts(end_thread, NULL, "pthread_exit");
 }

@@ -110,7 +110,7 @@ static void write_and_finish(void *slot) {
 
 GO_TEST(a_waiter_sees_what_the_jobs_wrote) {
     int slots[2] = {0};
-    for (int round = 1; round <= 5000; round++) {
+    for (int round = 1; round <= SCALED(5000); round++) {
         treadle_waitgroup_add(&jobs, 2);
         assert_ok(treadle_go(write_and_finish, &slots[0]));
         assert_ok(treadle_go(write_and_finish, &slots[1]));

@@ -118,11 +118,11 @@ static void play(int rounds) {
 }
 
 GO_TEST(no_value_is_lost_or_doubled) {
-    play(2000);
+    play(UNDER_TSAN ? 200 : 2000);
 }
 
 TEST(nor_with_a_plain_thread_among_the_parties) {
-    play(500);
+    play(UNDER_TSAN ? 200 : 500);
 }
 
 /* An object that its waiter overwrites as soon as the wait has succeeded, as free() might. */
@@ -175,7 +175,7 @@ static void wait_for_object(int kind) {
 
 TEST(a_release_is_the_last_access_to_the_object, .procs = 2) {
     uint64_t random = seed_random(0);
-    for (intptr_t round = 0; round < 1000 * KINDS; round++) {
+    for (intptr_t round = 0; round < SCALED(1000) * KINDS; round++) {
         int kind = (int)(round % KINDS);
         memset(&object, 0, sizeof object);
         hold_object(kind);

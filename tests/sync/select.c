@@ -138,7 +138,7 @@ static void try_both(void *unused) {
 
 /* At each moment one of the two is ready, though not always the same one. */
 GO_TEST(a_try_sees_all_its_channels_at_one_moment) {
-    for (int round = 0; round < 20000; round++) {
+    for (int round = 0; round < SCALED(20000); round++) {
         make_chans(1, 1, 0, 0);
         put_int(chans[0], 1);
         spawn(try_both, NULL);

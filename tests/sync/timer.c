@@ -237,16 +237,13 @@ GO_TEST(an_after_func_may_free_its_own_timer) {
 }
 
 GO_TEST(a_million_pending_timers_are_small_and_delay_no_other, .procs = 2) {
-    enum { COUNT = 1000000 };
+    enum { COUNT = SCALED(1000000) };
     static treadle_timer *timers[COUNT];
     int64_t before = resident_bytes();
     for (int i = 0; i < COUNT; i++)
         assert_ok(treadle_after_func(&timers[i], AN_HOUR + i * TREADLE_MS, count_call, NULL));
-#ifndef __SANITIZE_ADDRESS__
-    assert_at_most((resident_bytes() - before) / COUNT, 160);
-#else
-    (void)before;
-#endif
+    if (!UNDER_SANITIZER)
+        assert_at_most((resident_bytes() - before) / COUNT, 160);
     assert_true(treadle_timer_reset(timers[COUNT / 2], 1));
     assert_eventually(calls == 1);
     for (int i = 0; i < COUNT; i++) {
