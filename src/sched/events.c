@@ -105,13 +105,13 @@ void treadle__count_preemption(struct machine *m, bool keeps_thread) {
 void treadle__begin_absence(struct machine *m, const char *cause) {
     if (m->is_worker &&
         (!m->absence.cause || m->absence.since < load_relaxed(&treadle__recorder.began))) {
-        m->absence = (struct absence){cause, treadle__os_now()};
+        m->absence = (struct absence){cause, m->g ? m->g->id : 0, treadle__os_now()};
     }
 }
 
 void treadle__end_absence(struct processor *p, struct machine *m) {
     if (m->absence.cause) {
-        record(p, &(struct event){EVENT_ABSENCE, .thread = m->id, .goroutine = m->g ? m->g->id : 0,
+        record(p, &(struct event){EVENT_ABSENCE, .thread = m->id, .goroutine = m->absence.goroutine,
                                   .since = m->absence.since, .cause = m->absence.cause});
         m->absence.cause = NULL;
     }

@@ -37,7 +37,8 @@ struct exceptions {
 
 /* While there is a trace: why the M's goroutine is not running, and since when. */
 struct absence {
-    const char *cause; /* NULL if it is */
+    const char *cause;  /* NULL if it is */
+    uint64_t goroutine; /* which may have ended by the time this is recorded */
     int64_t since;
 };
 
