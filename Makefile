@@ -10,7 +10,7 @@ configure = cmake -S . -B $(BUILD) -DTREADLE_WERROR=ON $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 libraries_only = -DBUILD_TESTING=OFF -DTREADLE_EXAMPLES=OFF
 
-.PHONY: all demo test soak bench install deb clean
+.PHONY: all demo trace test soak bench install deb clean
 
 all:
 	@tools/install-packages build
@@ -27,6 +27,9 @@ demo:
 	$(BUILD)/examples/bin/blocked_readers
 	@echo
 	$(BUILD)/examples/bin/checksum '$(TREE)'
+
+trace:
+	@BUILD=$(BUILD) JOBS=$(JOBS) tools/trace-demo '$(TREE)'
 
 # `make test ONLY=sched.preempt` runs the tests whose names match.
 test:

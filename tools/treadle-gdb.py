@@ -18,6 +18,7 @@ import gdb.unwinder
 
 RECORD_SIZE = 128  # src/mem/mcache.h
 G_ACTIVE = 2  # src/sched/goroutine.h; the higher states wait
+QUEUED = 1 << 5  # src/sched/machine.h
 MOST_LINES = 50  # Longer lists are grouped.
 
 # The words of a saved context, as src/arch/*.S lay them out.
@@ -93,6 +94,12 @@ def records() -> Iterator[tuple[int, bytes]]:
         link = int(span["among_all"]["next"])
 
 
+def state_on(worker: Any) -> str:
+    if int(worker["request"]) & QUEUED:
+        return "preempted" if worker["is_preempted"] else "runnable"
+    return "running" if worker["p"] else "system call"
+
+
 def goroutines(only_id: int | None = None) -> Iterator[Goroutine]:
     worker = runtime_symbol("treadle__sched").value()["workers"]
     layout = worker.type.target()["g"].type.target()
@@ -100,7 +107,7 @@ def goroutines(only_id: int | None = None) -> Iterator[Goroutine]:
     name_offset = offsets_in(layout["extras"].type.target())["name"]
     threads = {}
     while worker:
-        threads[int(worker["g"])] = int(worker["thread_id"]), bool(worker["p"])
+        threads[int(worker["g"])] = int(worker["thread_id"]), state_on(worker)
         worker = worker["next_worker"]
 
     literal_at, name_of_function = cache(string_at), cache(function_at)
@@ -109,13 +116,9 @@ def goroutines(only_id: int | None = None) -> Iterator[Goroutine]:
         if record[at["state"]] < G_ACTIVE or only_id not in (None, number):
             continue
         stack, extras = word_at(record, at["stack"]), word_at(record, at["extras"])
-        thread, has_p = threads.get(address, (0, False))
+        thread, state = threads.get(address, (0, "runnable" if stack else "not started"))
         if record[at["state"]] > G_ACTIVE:
             state = literal_at(word_at(record, at["waiting_for"]))
-        elif thread:
-            state = "running" if has_p else "blocked or preempted"
-        else:
-            state = "runnable" if stack else "not started"
         yield Goroutine(
             id=number,
             name=string_at(word_at(read(extras + name_offset, 8))) if extras else "",
