@@ -21,7 +21,12 @@ LETTER_WIDTH = 6
 PALETTE = ["#4e79a7", "#59a14f", "#b07aa1", "#2a9d9f", "#9c755f", "#d37295", "#8a8f2a"]
 OTHERS = "#79706e"
 ABSENCES = {"system call": "#f6c58f", "preempted": "#f2a9a9"}
-MARKS = {"steal": "#1b1bb3", "handoff": "#e07b00", "preemption": "#d62728", "events dropped": "#000"}
+MARKS = {
+    "steal": "#1b1bb3",
+    "handoff": "#e07b00",
+    "preemption": "#d62728",
+    "events dropped": "#000",
+}
 
 
 def printable(text: str) -> str:
@@ -51,17 +56,14 @@ class Canvas:
         )
 
     def svg(self) -> str:
-        return "\n".join(
-            [
-                f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{self.bottom}" '
-                f'viewBox="0 0 {WIDTH} {self.bottom}" font-family="sans-serif" font-size="12">',
-                '<marker id="head" markerWidth="8" markerHeight="6" refX="8" refY="3" '
-                'orient="auto"><path d="M0 0L8 3L0 6z" fill="#222"/></marker>',
-                '<rect width="100%" height="100%" fill="white"/>',
-                *self.shapes,
-                "</svg>\n",
-            ]
+        head = (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{self.bottom}" '
+            f'viewBox="0 0 {WIDTH} {self.bottom}" font-family="sans-serif" font-size="12">\n'
+            '<marker id="head" markerWidth="8" markerHeight="6" refX="8" refY="3" '
+            'orient="auto"><path d="M0 0L8 3L0 6z" fill="#222"/></marker>\n'
+            '<rect width="100%" height="100%" fill="white"/>'
         )
+        return "\n".join([head, *self.shapes, "</svg>\n"])
 
 
 def lane_of(event: Event) -> Lane:

@@ -63,7 +63,7 @@ def function_at(address: int) -> str:
 
 
 def offsets_in(layout: Any) -> dict[str, int]:
-    offsets = {}
+    offsets: dict[str, int] = {}
     for field in layout.fields():
         inner = {field.name: 0} if field.name else offsets_in(field.type)
         offsets |= {name: field.bitpos // 8 + offset for name, offset in inner.items()}

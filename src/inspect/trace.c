@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inspect/symbols.h"
 #include "inspect/timeline.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -144,6 +145,8 @@ static int start(const char *path, bool is_from_environment) {
     trace->is_from_environment = is_from_environment;
     trace->timeline.text =
         (struct text){.fd = fd, .buffer = trace->buffer, .capacity = BUFFER_SIZE};
+    /* The first name takes so long that the rings would overflow if the writer waited for it. */
+    (void)treadle__function_name((uintptr_t)writer_main);
     trace->timeline.began = treadle__os_now();
     open_or_continue(path);
 

@@ -32,6 +32,7 @@ class Case(unittest.TestCase):
             stderr=subprocess.STDOUT,
             text=True,
             timeout=50,
+            check=False,
             preexec_fn=before,
         )
         self.assertFalse(check and done.returncode, done.stdout)
@@ -46,7 +47,16 @@ class Case(unittest.TestCase):
             "        return gdb.execute(f'info goroutines {name[1]}', to_string=True).split()[0]\n"
             "    gdb.execute(re.sub(r'\\$(\\w+)', find, command))\n"
         )
-        options = ["-nx", "-batch", "-iex", "set debug-file-directory", "-x", script, "-x", "ids.py"]
+        options = [
+            "-nx",
+            "-batch",
+            "-iex",
+            "set debug-file-directory",
+            "-x",
+            script,
+            "-x",
+            "ids.py",
+        ]
         for command in commands:
             command = f"python with_ids({command!r})" if "$" in command else command
             options += ["-ex", "echo @@\\n", "-ex", command]
@@ -112,7 +122,9 @@ class Perf(Case):
         if "Captured and wrote" not in self.run_tool(*record, "true", check=False):
             self.skipTest("perf may not sample here")
         self.run_tool(*record, PROGRAM, 0, "compute")
-        samples = self.run_tool("perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym").split("\n\n")
+        samples = self.run_tool(
+            "perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym"
+        ).split("\n\n")
         stacks = [sample for sample in samples if re.search(r" stir\n", sample)]
         whole = r"(?s) stir\n.* stirrer\n.* treadle__context_root$"
         self.assertGreater(sum(bool(re.search(whole, s)) for s in stacks), len(stacks) / 2)

@@ -42,6 +42,7 @@ class Traces(unittest.TestCase):
             capture_output=True,
             text=True,
             timeout=PATIENCE,
+            check=False,
         )
         self.assertEqual(done.returncode, status, done.stderr)
         return done
@@ -70,6 +71,8 @@ class Traces(unittest.TestCase):
             self.assertTrue(select(events, ph="i", name=name), name)
         for name in ("system call", "preempted", "spinner", "blocker", "child"):
             self.assertTrue(select(events, ph="X", name=name), name)
+        (quitter,) = {run["args"]["goroutine"] for run in select(events, name="quitter")}
+        self.assertTrue(select(events, name="system call", args={"goroutine": quitter}))
 
     def test_arrows_lead_from_waker_to_woken(self):
         self.take("rally", "shutdown")
@@ -148,7 +151,7 @@ class Traces(unittest.TestCase):
         self.take(f"name={hostile}", broken, "name=" + "é" * 40, "rally", "shutdown")
         self.assertLessEqual({hostile, "\ufffd" * 4, "é" * 31}, self.names())
         picture = self.folder / "trace.svg"
-        subprocess.run([sys.executable, DRAW, picture, self.path], check=True)
+        subprocess.run([sys.executable, DRAW, picture, self.path], check=True, capture_output=True)
         text = "".join(ElementTree.parse(picture).getroot().itertext())
         for part in ("</svg>&%n", "ping", "pong"):
             self.assertIn(part, text)
