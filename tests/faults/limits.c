@@ -45,6 +45,8 @@ static void raise_until_enough(struct limit limit, uint64_t first_step, uint64_t
 }
 
 static void check_address_space(void) {
+    if (UNDER_ASAN || UNDER_TSAN)
+        skip_test("a sanitizer cannot do without address space");
     struct limit limit = {RLIMIT_AS, ENOMEM, (uint64_t)address_space_bytes()};
     raise_until_enough(limit, 64 * 1024, UINT64_C(4) << 30);
 }

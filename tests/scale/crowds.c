@@ -152,6 +152,8 @@ static struct cost measure(void (*gather)(void), int size) {
 }
 
 static void check_growth(void (*gather)(void)) {
+    if (UNDER_ASAN || UNDER_TSAN)
+        skip_test("a sanitizer keeps memory of its own");
     int size = (int)number_from_environment("SCALE_COUNT", USUAL_COUNT);
     assert_at_least(size, 10);
     struct cost tenth = measure(gather, size / 10);

@@ -84,7 +84,8 @@ static struct holdings take_stock(void) {
 static bool has_grown(struct holdings before) {
     struct holdings now = take_stock();
     int64_t new_threads = now.threads > before.threads ? now.threads - before.threads : 0;
-    int64_t spare = (int64_t)number_from_environment("STRESS_SPARE_MIB", 12) * MIB;
+    uint64_t usual = UNDER_ASAN || UNDER_TSAN ? 4096 : 12; /* they hold freed memory back */
+    int64_t spare = (int64_t)number_from_environment("STRESS_SPARE_MIB", usual) * MIB;
     return now.descriptors > before.descriptors ||
            now.memory > before.memory + spare + new_threads * MIB / 16;
 }
