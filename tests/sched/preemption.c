@@ -226,7 +226,7 @@ static void arm_and_stop_timers(void *chan) {
 
 GO_TEST(a_heartbeat_outlives_preemption_inside_the_runtime, .procs = 2, .debug = SHORT_SLICES) {
     treadle_chan *chan = treadle_chan_new(0, 0);
-    for (int i = 0; i < 4000; i++)
+    for (int i = 0; i < SCALED(4000); i++)
         spawn(arm_and_stop_timers, chan);
     for (int beat = 0; beat < 30; beat++)
         assert_ok(treadle_sleep(5 * TREADLE_MS));

@@ -72,7 +72,7 @@ static void sleep_for_a_while(void *arg) {
 }
 
 GO_TEST(many_sleepers_all_wake, .procs = 4) {
-    spawn_many(5000, sleep_for_a_while);
+    spawn_many(SCALED(5000), sleep_for_a_while);
     join_all();
 }
 

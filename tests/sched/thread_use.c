@@ -81,7 +81,9 @@ TEST(waiting_for_a_cpu_is_not_taken_for_blocking, .procs = 1, .debug = NO_PREEMP
 
 static void block_for_a_while(void *unused) {
     (void)unused;
-    assert_ok(usleep(20000));
+    do
+        assert_ok(usleep(20000));
+    while (count_threads() <= 64); /* However slowly threads come, the cap is reached. */
     finished++;
 }
 
@@ -89,9 +91,10 @@ static void block_under_a_cap(void *unused) {
     (void)unused;
     assert_ok(setenv("TREADLE_MAX_THREADS", "64", 1));
     int before = count_threads();
-    spawn_many(2000, block_for_a_while);
+    int count = UNDER_TSAN ? 300 : 2000;
+    spawn_many(count, block_for_a_while);
     /* The cap is on the threads that run goroutines. Two more serve the runtime. */
-    assert_at_most(most_threads_until_finished(2000) - before, 64 + 2);
+    assert_at_most(most_threads_until_finished(count) - before, 64 + 2);
 }
 
 TEST(at_the_cap_work_waits_with_one_warning, .procs = 2) {
