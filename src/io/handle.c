@@ -333,6 +333,9 @@ ssize_t treadle__handle_attempt(struct call *call, attempt_fn *attempt, void *ar
 }
 
 int treadle__handle_new(treadle_io *out, enum kind kind, const struct resource *resource) {
+    if (UNDER_ASAN && resource->ops) { /* the leak check cannot see into the table */
+        __lsan_ignore_object(resource->state);
+    }
     *out = (treadle_io){0};
     struct machine *m = treadle__enter(ENTRY_STAYING);
     int error = begin_visit(m);

@@ -17,6 +17,7 @@ void __sanitizer_finish_switch_fiber(void *fake_stack, const void **old_bottom, 
 void __asan_unpoison_memory_region(const volatile void *start, size_t size);
 void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address, void **from, void **to);
 void __lsan_ignore_object(const void *object);
+void __lsan_register_root_region(const void *start, size_t size);
 void __tsan_acquire(void *address);
 void __tsan_release(void *address);
 void __tsan_mutex_destroy(void *address, unsigned flags);

@@ -45,6 +45,8 @@ static void hold_in_a_local(void *unused) {
 }
 
 static void park_holders(void) {
+    treadle_io ends[2];
+    assert_ok(treadle_memory_pair(&ends[0], &ends[1], SIZE));
     treadle_waitgroup_add(&started, 30);
     for (int i = 0; i < 10; i++) {
         assert_ok(treadle_go(allocate_and_hold, NULL));

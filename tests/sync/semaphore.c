@@ -65,7 +65,7 @@ static void hold_at_random(void *arg) {
         if (result == -ETIMEDOUT)
             continue;
         assert_ok(result);
-        assert_at_most(held += count, SIZE);
+        assert_at_most(atomic_fetch_add(&held, count) + count, SIZE);
         if (patience % 4 == 0)
             treadle_yield();
         held -= count;
