@@ -150,9 +150,10 @@ static void merge(struct digest *digest, struct group *group, struct group *othe
 /* Stacks at different addresses may print the same: the runtime's frames are hidden, and a line of
  * source is many instructions. Addresses cannot be named any earlier, while the world is frozen. */
 static void merge_lookalikes(struct digest *digest) {
-    if (digest->buckets) {
-        memset((void *)digest->buckets, 0, BUCKETS * sizeof(void *));
+    if (!digest->buckets) {
+        return;
     }
+    memset((void *)digest->buckets, 0, BUCKETS * sizeof(void *));
     for (struct group *group = digest->first; group; group = group->next) {
         const struct likeness *likeness = &group->likeness;
         group->looks = treadle__looks_of(&likeness->trace,

@@ -83,7 +83,7 @@ static bool is_inside_runtime(const char *file, const char *function, uintptr_t 
     if (starts_with(function, "treadle_", strlen("treadle_"))) {
         return function[strlen("treadle_")] == '_';
     }
-    return is_runtime_file(file, pc);
+    return file && is_runtime_file(file, pc);
 }
 
 /* What one line of a backtrace shows. */

@@ -36,7 +36,7 @@ static struct service writer;
 /* So that after a shutdown the next start adds to the same file. */
 static struct {
     char path[PATH_MAX];
-    int64_t end_of_events;
+    int64_t end_of_events, size;
     uint64_t dropped;
 } earlier;
 
@@ -76,6 +76,7 @@ static void writer_main(void) {
     int64_t end_of_events = treadle__timeline_close(&trace->timeline, dropped);
     if (treadle__flush(&trace->timeline.text) == 0 && trace->is_from_environment) {
         earlier.end_of_events = end_of_events;
+        earlier.size = trace->timeline.text.flushed;
         earlier.dropped = dropped;
     }
 }
@@ -111,10 +112,15 @@ void treadle__trace_finish(void) {
     }
 }
 
+/* If the size differs, another process has written the file since. A longer file is cut. */
+static bool has_size(int fd, int64_t size) {
+    return !treadle__os_cut_at(fd, size + 1) && treadle__os_cut_at(fd, size);
+}
+
 static void open_or_continue(const char *path) {
     struct text *text = &trace->timeline.text;
     bool continues = trace->is_from_environment && earlier.end_of_events > 0 &&
-                     strcmp(path, earlier.path) == 0 &&
+                     strcmp(path, earlier.path) == 0 && has_size(text->fd, earlier.size) &&
                      treadle__os_cut_at(text->fd, earlier.end_of_events);
     atomic_store(&treadle__recorder.dropped, continues ? earlier.dropped : 0);
     if (continues) {

@@ -87,7 +87,10 @@ class Traces(unittest.TestCase):
         for end in select(events, ph="f"):
             self.assertLessEqual(starts[end["id"]]["ts"], end["ts"])
             pairs.append((slice_at(starts[end["id"]]), slice_at(end)))
-        self.assertEqual(pairs.count(("ping", "pong")) + pairs.count(("pong", "ping")), 100)
+        self.assertEqual(len(pairs), 2 + 100)  # their starts, and one for each exchange
+        self.assertEqual(
+            {pair for pair in pairs if pair[0] != "wake"}, {("ping", "pong"), ("pong", "ping")}
+        )
 
     def test_an_exit_with_goroutines_running_completes_the_file(self):
         for ending in ((), ("exit",)):
@@ -104,13 +107,20 @@ class Traces(unittest.TestCase):
         self.take("name=new")
         self.assertEqual(self.names(), {"new"})
 
+    def test_a_restart_replaces_a_file_that_another_process_wrote_meanwhile(self):
+        self.take("name=a", "shutdown", "children", "name=b")
+        self.assertEqual(self.names(), {"b"})
+
     def test_starts_and_stops_under_load(self):
         paths = [self.folder / f"{number}.json" for number in range(10)]
         steps = [step for path in paths for step in (f"start={path}", f"name={path.stem}", "stop")]
         self.assertEqual(self.results("load", *steps), [0] * 20)
+        last_end = 0
         for path in paths:
-            names = {event["name"] for event in self.read(path)}
-            self.assertEqual({name for name in names if name.isdigit()}, {path.stem})
+            slices = select(self.read(path), ph="X")
+            self.assertTrue(select(slices, name=path.stem))
+            self.assertGreater(min(map(span, slices))[0], last_end)
+            last_end = max(end for _, end in map(span, slices))
 
     def test_errors_of_the_calls(self):
         start = f"start={self.path}"

@@ -148,7 +148,7 @@ static void have_children(void) {
     for (int execs = 0; execs < 2; execs++) {
         pid_t pid = fork();
         if (pid == 0 && execs)
-            check(execl(program, program, "name=stranger", (char *)NULL) == 0);
+            check(execl(program, program, "rally", (char *)NULL) == 0);
         if (pid == 0)
             exit(EXIT_SUCCESS);
         int status = 0;
