@@ -19,7 +19,7 @@ static void (*const scenes[])(struct dice *) = {
     play_spawn_tree,     play_busy_relay, play_resizing,   play_stopping_the_world,
     play_exchange,       play_relay,      play_locks,      play_turn_taking,
     play_timers,         play_stream,     play_group_tree, play_pool,
-    play_polled_channel,
+    play_polled_channel, play_inspecting,
 };
 
 struct run {

@@ -25,6 +25,9 @@ void play_timers(struct dice *dice);
 void play_group_tree(struct dice *dice);
 void play_pool(struct dice *dice);
 
+/* inspecting.c */
+void play_inspecting(struct dice *dice);
+
 /* streams.c */
 void play_stream(struct dice *dice);
 
