@@ -24,7 +24,10 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*fn)(vo
         return EAGAIN;
     }
     allowance--;
-    __typeof__(&pthread_create) real = (__typeof__(real))dlsym(RTLD_NEXT, "pthread_create");
+    /* clang links a sanitizer's version into the program, where RTLD_NEXT would pass it by. */
+    void *next = UNDER_SANITIZER ? dlsym(RTLD_DEFAULT, "__interceptor_pthread_create") : NULL;
+    __typeof__(&pthread_create) real =
+        (__typeof__(real))(next ? next : dlsym(RTLD_NEXT, "pthread_create"));
     return real(thread, attr, fn, arg);
 }
 
