@@ -39,7 +39,7 @@ static uint64_t many_sleepers(int64_t count) {
 
 const workload time_workloads[] = {
     {"sleep", sleep_idle, 300},
-    {"sleep-busy", sleep_busy, 100},
+    {"sleep-busy", sleep_busy, 300},
     {"many-timers", many_sleepers, 500000},
     {0},
 };

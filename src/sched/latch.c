@@ -46,6 +46,17 @@ static NOINLINE void revoke_bias(struct latch *latch, enum lock_rank rank) {
     }
 }
 
+/* A revocation interrupts every CPU that runs a P, so it costs more where there are more. */
+static bool has_earned_bias(struct latch *latch) {
+    if (likely(++latch->streak % FIRST_STREAK != 0)) {
+        return false;
+    }
+    int64_t pairs_of_ps = (load_relaxed(&treadle__sched.procs) + 1) / 2;
+    int64_t needed = (pairs_of_ps * FIRST_STREAK) << latch->revocations;
+    return latch->streak >= min_i64(needed, FIRST_STREAK << MOST_DOUBLINGS) &&
+           treadle__sched.can_fence_all_threads;
+}
+
 void treadle__latch_acquire_unbiased(struct machine *m, struct latch *latch, enum lock_rank rank) {
     store_release(&m->holds[rank], NULL);
     if (unlikely(!grab(latch))) {
@@ -55,10 +66,11 @@ void treadle__latch_acquire_unbiased(struct machine *m, struct latch *latch, enu
     if (unlikely(owner & BIASED)) {
         revoke_bias(latch, rank);
     } else if ((owner | BIASED) != m->bias_tag) {
-        store_relaxed(&latch->owner, (uint16_t)(m->p ? (unsigned)m->p->id : owner));
+        if (m->p) {
+            store_relaxed(&latch->owner, m->p->id);
+        }
         latch->streak = 0;
-    } else if (unlikely(++latch->streak == FIRST_STREAK << latch->revocations) &&
-               treadle__sched.can_fence_all_threads) {
+    } else if (has_earned_bias(latch)) {
         store_relaxed(&latch->owner, m->bias_tag);
     }
 }

@@ -92,7 +92,7 @@ SUITE = Suite(
         Workload(
             "sleep-busy",
             "Sleeps of 1 ms beside 4 endless loops a P. Their speed is against 1 loop a P, alone.",
-            100,
+            300,
             counted,
             (TREADLE, GO, PTHREADS),
             (

@@ -60,6 +60,14 @@ SUITE = Suite(
         _shared("timer", BY_MANY, 2_000_000),
         _parallel("timers-pending", "Start a million after-funcs, then stop them.", 1_000_000),
         _parallel("after-func", "Run a function after 1 ms.", 500_000),
-        _parallel("tickers", "20,000 goroutines each take 25 ticks of 1 ms.", 500_000),
+        Workload(
+            "tickers",
+            "20,000 goroutines each take 25 ticks of 1 ms. Go has 2,000: more swamp it on one P.",
+            500_000,
+            counted,
+            BESIDE_GO,
+            NO_SLOWER,
+            fewer={"go": 10},
+        ),
     ),
 )
