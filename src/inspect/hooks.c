@@ -6,6 +6,7 @@
 #include "inspect/schedtrace.h"
 #include "inspect/trace.h"
 #include "os/clock.h"
+#include "os/report.h"
 #include "os/signal.h"
 #include "sched/inspector.h"
 #include "sched/runtime.h"
@@ -69,5 +70,5 @@ void treadle__inspect_deadlock(struct machine *m) {
     treadle__dump_finally(m, "treadle: fatal: deadlock: nothing can wake any thread, or any of ");
     treadle__trace_finish();
     (void)fflush(NULL); /* not exit(), whose handlers might wait too */
-    _exit(DEADLOCK_STATUS);
+    treadle__exit_at_once(DEADLOCK_STATUS);
 }

@@ -5,6 +5,8 @@
 #include <link.h>
 #include <string.h>
 
+#include "os/sanitizer.h"
+
 /* libbacktrace, whose header only gcc can find. Weak, so that a program may link without it. */
 struct backtrace_state;
 typedef void error_callback(void *arg, const char *message, int error);
@@ -59,6 +61,7 @@ static void take_symbol(void *found, uintptr_t pc, const char *name, uintptr_t s
 }
 
 const char *treadle__function_name(uintptr_t pc) {
+    RACE_IGNORE_ACCESSES; /* ThreadSanitizer sees none of libbacktrace's atomics */
     const char *name = NULL;
     struct backtrace_state *state = symbol_tables();
     if (state) {
@@ -115,6 +118,7 @@ static int take_line(void *arg, uintptr_t pc, const char *file, int line, const 
 }
 
 static void find_frames_at(uintptr_t pc, struct search search) {
+    RACE_IGNORE_ACCESSES;
     struct backtrace_state *state = symbol_tables();
     if (state) {
         backtrace_pcinfo(state, pc, take_line, ignore_error, &search);

@@ -32,7 +32,7 @@ struct stack {
     struct stack *next_warm;
     struct slab *slab;
     char *bottom; /* the lowest usable byte; the guard ends here */
-    void *fiber;  /* ThreadSanitizer's */
+    void *fiber;  /* ThreadSanitizer's, or AddressSanitizer's fake stack */
 };
 
 /* One P's share of the default class. */

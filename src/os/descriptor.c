@@ -11,6 +11,7 @@
 
 #include "os/call.h"
 #include "os/keep_errno.h"
+#include "os/sanitizer.h"
 
 /* From the kernel's headers, which not every libc's toolchain has. */
 enum { TRANSFER_NO_WAIT = 8, KERNEL_SIGSET_SIZE = 8 };
@@ -34,7 +35,7 @@ int treadle__os_duplicate(int fd) {
 }
 
 int treadle__os_close_and_report(int fd) {
-    int error = (int)OS_CALL(syscall(SYS_close, fd));
+    int error = (int)(UNDER_TSAN ? treadle__race_close(fd) : OS_CALL(syscall(SYS_close, fd)));
     return error == -EINTR ? 0 : error; /* Linux has closed it all the same */
 }
 

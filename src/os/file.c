@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "os/call.h"
+#include "os/sanitizer.h"
 
 /* libc's open, read and close are points of pthread cancellation; the bare calls are not. */
 static int open_to_read(const char *path) {
@@ -18,7 +19,7 @@ static long read_some(int fd, char *buffer, size_t size) {
 }
 
 void treadle__os_close(int fd) {
-    (void)OS_CALL(syscall(SYS_close, fd));
+    (void)(UNDER_TSAN ? treadle__race_close(fd) : OS_CALL(syscall(SYS_close, fd)));
 }
 
 int treadle__os_open_exclusively(const char *path) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "os/call.h"
@@ -32,12 +33,19 @@ void treadle__warn(const char *format, ...) {
     va_end(arguments);
 }
 
+void treadle__exit_at_once(int status) {
+    if (UNDER_TSAN) { /* whose _exit objects to an exit from inside the runtime */
+        syscall(SYS_exit_group, status);
+    }
+    _exit(status);
+}
+
 void treadle__refuse(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     say("", format, arguments);
     va_end(arguments);
-    _exit(2);
+    treadle__exit_at_once(2);
 }
 
 void treadle__fatal(const char *format, ...) {

@@ -18,4 +18,6 @@ PRINTF_LIKE _Noreturn void treadle__fatal(const char *format, ...);
 /* That backtrace. src/inspect provides it. */
 void treadle__describe_caller(void);
 
+_Noreturn void treadle__exit_at_once(int status);
+
 #endif

@@ -16,9 +16,24 @@ static bool is_action_of(const struct sigaction *action, signal_handler *handler
     return (action->sa_flags & SA_SIGINFO) && action->sa_sigaction == handler;
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int __sigaction(int signal, const struct sigaction *action, struct sigaction *earlier);
+
+/* ThreadSanitizer holds a signal back for the goroutine that it interrupted, which may then park
+ * for good. So handlers that only pass the word on go around it, by glibc's other name for the
+ * call. */
+ALWAYS_INLINE void swap_action(int signal, const struct sigaction *action,
+                               struct sigaction *earlier) {
+    if (UNDER_TSAN && signal != SIGURG && signal != SIGSEGV) {
+        __sigaction(signal, action, earlier);
+    } else {
+        sigaction(signal, action, earlier);
+    }
+}
+
 void treadle__os_signal_claim(int signal, signal_handler *handler, struct sigaction *earlier) {
     struct sigaction current;
-    sigaction(signal, NULL, &current);
+    swap_action(signal, NULL, &current);
     if (is_action_of(&current, handler)) {
         return; /* the program put it back after a shutdown; it must not forward to itself */
     }
@@ -26,15 +41,15 @@ void treadle__os_signal_claim(int signal, signal_handler *handler, struct sigact
     struct sigaction ours = {.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     ours.sa_sigaction = handler;
     sigemptyset(&ours.sa_mask);
-    sigaction(signal, &ours, NULL);
+    swap_action(signal, &ours, NULL);
 }
 
 void treadle__os_signal_restore(int signal, signal_handler *handler,
                                 const struct sigaction *earlier) {
     struct sigaction current;
-    sigaction(signal, NULL, &current);
+    swap_action(signal, NULL, &current);
     if (is_action_of(&current, handler)) {
-        sigaction(signal, earlier, NULL);
+        swap_action(signal, earlier, NULL);
     }
 }
 
@@ -76,7 +91,7 @@ void treadle__os_signal_take_default(const siginfo_t *info) {
 
 bool treadle__os_signal_is_default(int signal) {
     struct sigaction current;
-    sigaction(signal, NULL, &current);
+    swap_action(signal, NULL, &current);
     return current.sa_handler == SIG_DFL;
 }
 

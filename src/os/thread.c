@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "os/call.h"
+#include "os/clock.h"
 #include "os/file.h"
 #include "os/report.h"
 
@@ -142,10 +143,13 @@ bool treadle__os_thread_blocked_at(pid_t thread, uintptr_t *stack_pointer, uintp
 int treadle__os_count_threads(void) {
     struct stat tasks; /* a folder has two links, and one for each folder in it */
     long error = OS_CALL(stat("/proc/self/task", &tasks));
-    return error ? (int)error : (int)tasks.st_nlink - 2;
+    return error ? (int)error : (int)tasks.st_nlink - 2 - UNDER_TSAN; /* which has one */
 }
 
 void treadle__os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t until) {
+    if (UNDER_TSAN) { /* which holds a signal back until the thread next calls libc, as here */
+        until = min_i64(until, treadle__os_now() + 100 * TREADLE_MS);
+    }
     struct timespec time = to_timespec(max_i64(until, 0));
     (void)OS_CALL(syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected,
                           until == NEVER ? NULL : &time, NULL, FUTEX_ANY_BITSET));

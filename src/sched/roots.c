@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "os/sanitizer.h"
+#include "sched/fibers.h"
 #include "sched/loan.h"
 #include "sched/runtime.h"
 #include "sched/scheduler.h"
@@ -51,6 +52,11 @@ static void add_stack(struct search *search, struct stack *stack) {
     void *context = *slot ? load_acquire(&(*slot)->context) : NULL;
     if (context) {
         add_range(search, context, *slot);
+        if (UNDER_ASAN) {
+            treadle__for_each_fake_frame(*slot, context, search->visit);
+        }
+    } else if (UNDER_ASAN && *slot) { /* it runs, and may park before the check */
+        __lsan_register_root_region((*slot)->bottom, (size_t)((char *)*slot - (*slot)->bottom));
     }
     *slot = stack;
 }
@@ -62,6 +68,9 @@ static bool add_goroutine(void *record, void *search) {
         return false;
     }
     add_range(search, &g->arg, &g->arg + 1);
+    if (UNDER_ASAN) { /* a collector finds the locals by itself */
+        add_range(search, &g->exit_hook, &g->exit_hook + 1);
+    }
     struct extras *extras = peek(&g->extras);
     if (extras) {
         add_range(search, extras + 1, (char *)extras + extras->size);

@@ -158,6 +158,7 @@ static void *worker_main(void *machine) {
     bury(m);
     treadle__threads_wanted();
     race_ignore_thread(false);
+    race_acquire(&treadle__sched.ended); /* destructors free what goroutines left on the thread */
     return NULL;
 }
 

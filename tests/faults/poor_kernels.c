@@ -80,6 +80,7 @@ TEST(no_proc, .debug = "slice=1000") {
 }
 
 TEST(a_sandbox_that_refuses_all_that_is_optional, .debug = "slice=1000") {
+    skip_if(UNDER_SANITIZER, "a sanitizer needs some of these calls");
     static const int refused[] = {SYS_membarrier,       EPOLL_PWAIT2, SYS_madvise,
                                   SYS_sched_getattr,    SYS_munlock,  SYS_sched_setattr,
                                   SYS_sched_getaffinity};

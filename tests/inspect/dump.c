@@ -28,7 +28,7 @@ TEST(an_entry_has_id_name_wait_stack_and_origin) {
     char pattern[512];
     snprintf(pattern, sizeof pattern,
              "^1 goroutine\n\ngoroutine %" PRIu64 " \"porter\" \\[chan receive, for [0-9.]+ s]:\n"
-             "    wait_at_gate at .*states.c:[0-9]+\n"
+             "(    treadle_chan_recv at .*\n)?    wait_at_gate at .*states.c:[0-9]+\n"
              "    say_id_and_wait at .*dump.c:%d\n    started by start_named at .*dump.c:[0-9]+$",
              id_seen, LINE_OF_WAIT);
     assert_matches(dump_now(), pattern);
@@ -57,6 +57,7 @@ static void wait_locked(void *unused) {
 }
 
 TEST(each_state_has_its_stack, .procs = 1) {
+    skip_if(UNDER_TSAN, "ThreadSanitizer holds back the signal that stops a loop");
     require_symbols();
     open_pipe();
     start_named("reader", read_from_pipe);

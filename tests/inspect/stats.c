@@ -44,8 +44,7 @@ TEST(threads_and_idle_ps_are_counted, .procs = 3) {
     assert_eventually(stats_now().idle_procs == 3 && stats_now().spinning_threads == 0);
     assert_result(stats_now().procs, 3);
     assert_eventually(stats_now().idle_threads >= 1);
-    /* ThreadSanitizer starts a thread of its own. */
-    assert_eventually((int)stats_now().threads == count_threads() - others - UNDER_TSAN);
+    assert_eventually((int)stats_now().threads == count_threads() - others);
     open_gate();
 }
 

@@ -1,13 +1,15 @@
 /* Treadle's own primitives, under hundreds of orders of events each. */
+#include <stdatomic.h>
+
 #include "support/test.h"
 #include "support/workloads.h"
 
 static void explore(int (*fn)(void *)) {
-    assert_ok(treadle_explore(&(treadle_explore_attr){.seeds = 300}, fn, NULL));
+    assert_ok(treadle_explore(&(treadle_explore_attr){.seeds = SCALED(300)}, fn, NULL));
 }
 
 static treadle_chan *chan;
-static int sent, received;
+static atomic_int sent, received;
 
 static int try_to_send(void *unused) {
     sent += treadle_chan_send(chan, unused, treadle_after(2 * TREADLE_US)) == 0;
@@ -44,7 +46,7 @@ TEST(a_time_out_a_cancel_a_close_and_a_partner_lose_no_value) {
 }
 
 static treadle_rwlock rwlock;
-static int readers, writers;
+static atomic_int readers, writers;
 
 static void read_or_write(void *arg) {
     bool writes = number_of(arg) % 2;
