@@ -7,12 +7,12 @@ static size_t usable_size(const struct stack *stack) {
 }
 
 void treadle__sanitized_switch_to(struct machine *m, struct goroutine *g, void *context) {
-    struct stack *stack = g->stack;
     void *fake_stack = NULL;
     if (UNDER_ASAN) {
-        __sanitizer_start_switch_fiber(&fake_stack, stack->bottom, usable_size(stack));
+        __sanitizer_start_switch_fiber(&fake_stack, g->stack->bottom, usable_size(g->stack));
     }
     if (UNDER_TSAN) {
+        struct stack *stack = g->stack;
         if (!stack->fiber) {
             stack->fiber = __tsan_create_fiber(0);
             __tsan_set_fiber_name(stack->fiber, g->extras ? goroutine_name(g) : "goroutine");

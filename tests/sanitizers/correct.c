@@ -30,8 +30,7 @@ static void hold_until_let_through(void *block) {
 
 static void allocate_and_hold(void *unused) {
     (void)unused;
-    char *blocks[2] = {malloc(SIZE), NULL}; /* its address is taken, so it may be on a fake stack */
-    fill((char *)&blocks[1], sizeof blocks[1]);
+    char *blocks[1] = {malloc(SIZE)}; /* its address is taken, so it may be on a fake stack */
     hold_until_let_through(NULL);
     __asm__ volatile("" : : "r"(blocks) : "memory");
     free(blocks[0]);

@@ -4,7 +4,7 @@
 #include "support/test.h"
 #include "support/workloads.h"
 
-enum { SLEEPERS = 2000, LAPS = 20 };
+enum { SLEEPERS = UNDER_TSAN ? 300 : 2000, LAPS = 20 };
 
 static atomic_int laps[SLEEPERS];
 static atomic_int started;
