@@ -28,14 +28,17 @@ static int wait_without_spinning(void *unused) {
     treadle_io ends[2];
     assert_ok(treadle_pipe(&ends[0], &ends[1]));
     int64_t cpu = process_cpu_ns();
-    assert_result(treadle_read(ends[0], (char[1]){0}, 1, treadle_after(200 * TREADLE_MS)),
-                  -ETIMEDOUT);
+    for (int i = 0; i < 10; i++) {
+        treadle_deadline deadline = treadle_after(20 * TREADLE_MS);
+        assert_result(treadle_read(ends[0], (char[1]){0}, 1, deadline), -ETIMEDOUT);
+    }
     assert_at_most(process_cpu_ns() - cpu, 50 * TREADLE_MS);
     return treadle_close(ends[0]) | treadle_close(ends[1]);
 }
 
 /* There are more hogs of each kind than Ps. */
 static void work_beside_hogs(void) {
+    assert_ok(treadle_run(wait_without_spinning, NULL));
     int ends[2];
     assert_ok(pipe(ends));
     for (int i = 0; i < HOGS; i++) {
@@ -50,7 +53,6 @@ static void work_beside_hogs(void) {
     assert_result(write(ends[1], (char[HOGS]){0}, HOGS), HOGS);
     stop_and_join_all();
     assert_ok(close(ends[0]) | close(ends[1]));
-    assert_ok(treadle_run(wait_without_spinning, NULL));
 }
 
 TEST(no_membarrier, .debug = "slice=1000") {
