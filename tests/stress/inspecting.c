@@ -27,6 +27,17 @@ static void read_statistics(struct dice *dice) {
     assert_at_most(stats.procs, 64);
 }
 
+static int dump_as_goroutine(void *unused) {
+    (void)unused;
+    dump(NULL);
+    return 0;
+}
+
+void warm_up_inspecting(void) {
+    assert_ok(treadle_run(dump_as_goroutine, NULL));
+    assert_ok(treadle_shutdown(TREADLE_FOREVER));
+}
+
 /* Another scene may be tracing, or the file may be out of reach, as on a poor kernel. */
 static void trace(struct dice *dice) {
     char path[64];

@@ -108,6 +108,7 @@ static void live_once(struct run *run) {
 TEST(many_short_lives_leave_nothing) {
     struct run run = begin_run();
     struct holdings fresh = take_stock();
+    warm_up_inspecting();
     struct holdings warm = {0};
     do {
         live_once(&run);
@@ -131,6 +132,7 @@ static void use_the_poller(void) {
 TEST(one_long_life_stays_flat) {
     enum { MOST_THREADS = 1000 }; /* more than all the actors of a round could hold */
     struct run run = begin_run();
+    warm_up_inspecting();
     choose_settings(&run);
     use_the_poller();
     struct holdings warm = {0};

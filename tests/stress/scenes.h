@@ -27,6 +27,7 @@ void play_pool(struct dice *dice);
 
 /* inspecting.c */
 void play_inspecting(struct dice *dice);
+void warm_up_inspecting(void); /* The first dump loads symbols, which stay in memory. */
 
 /* streams.c */
 void play_stream(struct dice *dice);
