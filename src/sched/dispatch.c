@@ -13,6 +13,17 @@
 #include "sched/turns.h"
 #include "sched/world.h"
 
+NOINLINE void treadle__run_errands(struct processor *p, struct goroutine *g) {
+    unsigned errands = g->errands;
+    g->errands = 0;
+    if (errands & FETCH_AHEAD) {
+        prefetch_stack(g->later_stack);
+    }
+    if (errands & END_TIMING) {
+        treadle__end_timing(p, g);
+    }
+}
+
 /* Frees all of a goroutine but its stack and the reservation for that. */
 ALWAYS_INLINE void bury(struct machine *m, struct goroutine *g) {
     struct processor *p = m->p;

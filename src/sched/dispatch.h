@@ -12,10 +12,12 @@
 #include "sched/fibers.h"
 #include "sched/processor.h"
 
+void treadle__run_errands(struct processor *p, struct goroutine *g);
+
 ALWAYS_INLINE void count_dispatch(struct processor *p, uint32_t dispatches, struct goroutine *g) {
     store_relaxed(&p->dispatches, dispatches + 1);
-    if (unlikely(g->is_timed)) {
-        treadle__end_timing(p, g);
+    if (unlikely(g->errands)) {
+        treadle__run_errands(p, g);
     }
 }
 

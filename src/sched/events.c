@@ -62,7 +62,7 @@ void treadle__watch_wake(struct machine *m, struct goroutine *g) {
     } else if (random_below(m, WAKES_PER_SAMPLE) != 0 && !is_tracing()) {
         return;
     }
-    g->is_timed = true;
+    g->errands |= END_TIMING;
     g->since = treadle__os_now();
     if (is_tracing()) {
         record(m->p, &(struct event){EVENT_WAKE, .at = g->since, .goroutine = g->id});
@@ -70,7 +70,6 @@ void treadle__watch_wake(struct machine *m, struct goroutine *g) {
 }
 
 void treadle__end_timing(struct processor *p, struct goroutine *g) {
-    g->is_timed = false;
     uint64_t wait = (uint64_t)max_i64(treadle__os_now() - g->since, 1);
     int bucket = (int)min_i64(63 - __builtin_clzll(wait), TREADLE_WAIT_BUCKETS - 1);
     add_unshared(&p->tally.run_waits[bucket], 1);
@@ -120,7 +119,7 @@ void treadle__end_absence(struct processor *p, struct machine *m) {
 void treadle__record_run(struct processor *p, struct machine *m, const struct goroutine *g) {
     treadle__end_absence(p, m);
     struct event event = {EVENT_RUN, .thread = m->id, .goroutine = g->id,
-                          .since = g->is_timed ? g->since : 0, .fn = g->fn};
+                          .since = g->errands & END_TIMING ? g->since : 0, .fn = g->fn};
     memcpy(event.text, goroutine_name(g), strlen(goroutine_name(g)));
     record(p, &event);
     p->watches_wakes = true;

@@ -70,7 +70,7 @@ static inline void sample_wakes(struct processor *p, int64_t now) {
     }
 }
 
-/* Before the goroutine is queued, and when it is dispatched if it `is_timed`. */
+/* Before the goroutine is queued, and when it is dispatched with END_TIMING. */
 void treadle__watch_wake(struct machine *m, struct goroutine *g);
 void treadle__end_timing(struct processor *p, struct goroutine *g);
 

@@ -15,6 +15,11 @@ enum goroutine_state {
     G_EXPECTING, /* waiting, but time or the outside may end that */
 };
 
+enum {
+    END_TIMING = 1U << 0,  /* `since` is when it was woken: see events.h */
+    FETCH_AHEAD = 1U << 1, /* `later_stack` is of one that will run soon after: see ready.c */
+};
+
 enum { NAME_SIZE = 64 };
 
 /* What only some goroutines have. The copy of the argument follows it, and then the name. */
@@ -35,9 +40,12 @@ struct goroutine {
     uint8_t stack_class;
     uint8_t depth; /* generations from a plain thread, up to a limit */
     bool shielded;
-    uint8_t presumed_blocks;      /* its M's seizer: see spate.c */
-    bool is_timed;                /* its waker: `since` is when it was woken, for events.h */
-    struct goroutine *next;       /* whoever has it in a queue */
+    uint8_t presumed_blocks; /* its M's seizer: see spate.c */
+    uint8_t errands;         /* for its next dispatch; whoever has it in a queue */
+    union {                  /* the same */
+        struct goroutine *next;
+        const struct stack *later_stack; /* in a ring; never dereferenced */
+    };
     struct machine *thread;       /* the only M that it may run on, or NULL */
     struct stack *stack;          /* NULL until it first runs */
     const atomic_bool *cancelled; /* its group's flag; NULL if it has none, or is shielded */

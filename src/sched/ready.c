@@ -6,6 +6,8 @@
 #include "sched/runtime.h"
 #include "sched/wait.h"
 
+enum { FETCH_DISTANCE = 4 };
+
 NOINLINE void treadle__spill_ring(struct processor *p) {
     struct goroutine *oldest[RING_SIZE / 2];
     treadle__global_spill(oldest, treadle__ring_take_half(&p->ring, oldest));
@@ -102,12 +104,31 @@ static void wake_threads(struct machine *m, struct queue *woken) {
     *woken = movable;
 }
 
+/* Each stack lies in a page of its own, so a batch's are seldom in the cache or the TLB. Each
+ * goroutine's dispatch fetches that of a later one: a processor drops fetches that come all at
+ * once.
+ */
+void treadle__enqueue_cold(struct processor *p, struct goroutine *const *batch, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (i < FETCH_DISTANCE) {
+            prefetch_stack(batch[i]->stack);
+        }
+        if (i + FETCH_DISTANCE < count) {
+            batch[i]->later_stack = batch[i + FETCH_DISTANCE]->stack;
+            batch[i]->errands |= FETCH_AHEAD;
+        }
+        ring_push(&p->ring, batch[i]);
+    }
+}
+
 /* What does not fit in the ring goes to the global queue in one piece, which keeps its order. */
 static void enqueue_batch(struct processor *p, struct queue *batch) {
-    while (batch->length > 0 && ring_length(&p->ring) < RING_SIZE) {
-        prefetch_stack(batch->first);
-        ring_push(&p->ring, queue_pop(batch));
+    struct goroutine *fitting[RING_SIZE];
+    size_t count = 0;
+    for (size_t room = RING_SIZE - ring_length(&p->ring); count < room && batch->length > 0;) {
+        fitting[count++] = queue_pop(batch);
     }
+    treadle__enqueue_cold(p, fitting, count);
     if (batch->length > 0) {
         treadle__global_push(batch);
     }

@@ -41,13 +41,15 @@ static inline void share_everything(struct processor *p) {
     ring_open(&p->ring);
 }
 
-/* Starts to fetch the top of a parked goroutine's stack. Each lies in a page of its own, so for a
- * batch it pays to overlap the misses. */
-ALWAYS_INLINE void prefetch_stack(const struct goroutine *g) {
-    for (size_t line = 0; g->stack && line < STACK_LINES_IN_USE; line++) {
-        __builtin_prefetch((const char *)g->stack - line * CACHE_LINE, 1, 2);
+/* Starts to fetch the top of a parked goroutine's stack. */
+ALWAYS_INLINE void prefetch_stack(const struct stack *stack) {
+    for (size_t line = 0; stack && line < STACK_LINES_IN_USE; line++) {
+        __builtin_prefetch((const char *)stack - line * CACHE_LINE, 1, 3);
     }
 }
+
+/* Puts them at the back of the ring, which has room, and tells nobody. */
+void treadle__enqueue_cold(struct processor *p, struct goroutine *const *batch, size_t count);
 
 void treadle__ready_slowly(struct processor *p, struct goroutine *g);
 

@@ -141,8 +141,8 @@ static int64_t first_timer(struct machine *m) {
 
 static void fire_timers(struct machine *m, struct queue *woken) {
     struct firing firing = {.m = m};
-    treadle__timers_fire_due(&sched->processors[0]->timers, &firing);
-    treadle__timers_fire_due(sched->shared_timers, &firing);
+    treadle__timers_fire_due(&sched->processors[0]->timers, &firing, FIRING_BATCH);
+    treadle__timers_fire_due(sched->shared_timers, &firing, FIRING_BATCH);
     queue_append(woken, &firing.woken);
 }
 

@@ -4,7 +4,7 @@
  *
  *   1. an urgent goroutine, or one that such a goroutine woke, for a burst of limited length
  *   2. an M whose turn it is (turns.c)
- *   3. one from the global queue every GLOBAL_PERIOD dispatches; as many, if events wait there
+ *   3. one from the global queue every GLOBAL_PERIOD dispatches; as many, if events abound
  *   4. `runnext`, unless a chain of those has kept the ring still for its share of a slice
  *   5. the ring, refilled from the global queue if need be
  *   6. any M that waits for a turn */
@@ -27,9 +27,7 @@ static const int64_t SLOW_DISPATCH = 500 * TREADLE_US;
 static const int64_t LONGEST_BURST = TREADLE_MS;
 
 /* Sets how many dispatches the next review is away. Returns whether the last ones were slow. */
-static bool pace(struct processor *p, int64_t now) {
-    uint32_t dispatches = load_relaxed(&p->dispatches);
-    int64_t done = (uint32_t)(dispatches - p->reviewed_dispatch);
+static bool pace(struct processor *p, int64_t now, int64_t done) {
     int64_t elapsed = now - p->reviewed_at;
     if (elapsed < REVIEW_PERIOD / 2) {
         p->stride = (uint32_t)min_i64(max_i64(p->stride, 2 * done), GLOBAL_PERIOD);
@@ -37,7 +35,7 @@ static bool pace(struct processor *p, int64_t now) {
         p->stride = (uint32_t)min_i64(done * REVIEW_PERIOD / elapsed, GLOBAL_PERIOD);
     }
     p->reviewed_at = now;
-    p->reviewed_dispatch = dispatches;
+    p->reviewed_dispatch += (uint32_t)done;
     return elapsed > max_i64(done, 1) * SLOW_DISPATCH;
 }
 
@@ -51,16 +49,31 @@ static void guard_ring(struct processor *p) {
     }
 }
 
-static void gather_events(struct machine *m, int64_t now, bool is_slow) {
+/* Timers that would overflow the ring wait in their wheel, which keeps their order. They still get
+ * half of the dispatches, and the global queue room for its share. */
+static int timers_to_fire(const struct processor *p, int64_t done) {
+    int64_t room =
+        (global_length() > 0 ? RING_SIZE / 2 : RING_SIZE) - (int64_t)ring_length(&p->ring);
+    return (int)min_i64(max_i64(room, done / 2 + 1), FIRING_BATCH);
+}
+
+static void gather_events(struct machine *m, int64_t now) {
     struct processor *p = m->p;
     struct firing firing = {.m = m, .now = now};
+    int64_t done = (uint32_t)(load_relaxed(&p->dispatches) - p->reviewed_dispatch);
+    bool is_slow = pace(p, now, done);
     p->has_backlog = p->has_backlog && !global_fifo_is_empty();
     if (load_relaxed(&p->timers.earliest) <= now) {
-        treadle__timers_fire_due(&p->timers, &firing);
+        treadle__timers_fire_due(&p->timers, &firing,
+                                 is_slow ? FIRING_BATCH : timers_to_fire(p, done));
     }
     bool has_work = processor_has_work(p) || global_has_work() || machines_await_turns();
     if (has_work && treadle__poller_is_unwatched_since(now - POLL_PERIOD)) {
         treadle__poll(m, now, &firing.woken);
+    }
+    if (firing.woken.length >= LONG_RING) { /* or the next review might take this one for a hog */
+        p->reviewed_at = treadle__os_now();
+        store_relaxed(&p->timers.fired_at, p->reviewed_at);
     }
     if (firing.woken.length > 0) {
         treadle__ready_events(m, &firing.woken, is_slow && has_work);
@@ -95,11 +108,8 @@ static struct goroutine *take_global(struct processor *p, size_t most, int64_t n
     }
     struct goroutine *taken[RING_SIZE / 2];
     size_t count = treadle__global_take(taken, most, load_relaxed(&treadle__sched.procs), now);
-    for (size_t i = 1; i < count; i++) {
-        prefetch_stack(taken[i]);
-        ring_push(&p->ring, taken[i]);
-    }
     if (count > 1) {
+        treadle__enqueue_cold(p, taken + 1, count - 1);
         full_fence(); /* a sleeper may have looked while they were in neither queue */
         announce_work(true);
     }
@@ -112,7 +122,8 @@ static struct goroutine *take_queued(struct processor *p, int64_t now) {
     if (dispatches - p->global_served_at >= GLOBAL_PERIOD) {
         p->global_served_at = dispatches;
         int64_t room = RING_SIZE - (int64_t)ring_length(&p->ring);
-        g = take_global(p, p->has_backlog ? (size_t)min_i64(GLOBAL_PERIOD, 1 + room) : 1, now);
+        bool is_behind = p->has_backlog || load_relaxed(&p->timers.earliest) <= now;
+        g = take_global(p, is_behind ? (size_t)min_i64(GLOBAL_PERIOD, 1 + room) : 1, now);
     }
     if (!g) {
         limit_chain(p, now);
@@ -136,7 +147,7 @@ struct goroutine *treadle__review(struct machine *m) {
     int64_t now = treadle__os_now();
     m->last_now = now;
     sample_wakes(p, now);
-    gather_events(m, now, pace(p, now));
+    gather_events(m, now);
     guard_ring(p);
     treadle__turn_account(p, now);
 

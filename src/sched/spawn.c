@@ -90,7 +90,7 @@ ALWAYS_INLINE struct goroutine *goroutine_new(struct machine *m, const treadle_a
     g->depth = (uint8_t)(m->g ? min_i64(m->g->depth + 1, LANES - 1) : 0);
     g->shielded = false;
     g->presumed_blocks = 0;
-    g->is_timed = false;
+    g->errands = 0;
     g->thread = NULL;
     g->stack = NULL;
     g->cancelled = NULL;

@@ -52,9 +52,12 @@ static int64_t takeover_time(const struct processor *p) {
     if (load_relaxed(&p->keeper_wakes_at) <= earliest) {
         return NEVER;
     }
-    bool tends_its_own = load_relaxed(&p->state) == P_RUNNING && p->observed.is_lively;
-    return tends_its_own ? min_i64(earliest, NEVER - LIVELY_TIMER_SLACK) + LIVELY_TIMER_SLACK
-                         : earliest;
+    int64_t fired_at = load_relaxed(&p->timers.fired_at);
+    bool is_catching_up = earliest <= fired_at;
+    bool tends_its_own =
+        load_relaxed(&p->state) == P_RUNNING && (p->observed.is_lively || is_catching_up);
+    int64_t neglected_from = min_i64(max_i64(earliest, fired_at), NEVER - LIVELY_TIMER_SLACK);
+    return tends_its_own ? neglected_from + LIVELY_TIMER_SLACK : earliest;
 }
 
 static int64_t first_takeover_time(void) {
@@ -68,11 +71,11 @@ static int64_t first_takeover_time(void) {
 static void gather_events(struct machine *m, int64_t now) {
     struct firing firing = {.m = m, .now = now};
     if (load_relaxed(&sched->shared_timers->earliest) <= now) {
-        treadle__timers_fire_due(sched->shared_timers, &firing);
+        treadle__timers_fire_due(sched->shared_timers, &firing, FIRING_BATCH);
     }
     for (int id = 0, count = processors_allocated(); id < count; id++) {
         if (takeover_time(sched->processors[id]) <= now) {
-            treadle__timers_fire_due(&sched->processors[id]->timers, &firing);
+            treadle__timers_fire_due(&sched->processors[id]->timers, &firing, FIRING_BATCH);
         }
     }
     if (treadle__poller_is_unwatched_since(now - POLL_PERIOD)) {

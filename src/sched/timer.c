@@ -5,9 +5,6 @@
 #include "sched/sysmon.h"
 #include "sched/wait.h"
 
-/* Bounds how long a wheel's latch is held, and how long its P does nothing else. */
-enum { FIRING_BATCH = 128 };
-
 void treadle__timers_init(struct timers *timers) {
     store_relaxed(&timers->earliest, NEVER);
 }
@@ -106,12 +103,15 @@ static bool fire_one(struct timers *timers, struct firing *firing, int64_t due_b
     return true;
 }
 
-void treadle__timers_fire_due(struct timers *timers, struct firing *firing) {
+void treadle__timers_fire_due(struct timers *timers, struct firing *firing, int most) {
+    if (firing->m->p) {
+        store_relaxed(&timers->fired_at, firing->now);
+    }
     if (!clock_is_kernels()) {
         firing->now = program_now();
     }
     latch_acquire(firing->m, &timers->latch, RANK_TIMERS);
-    int left = atomic_load(&treadle__sched.phase) == PHASE_RUNNING ? FIRING_BATCH : 0;
+    int left = atomic_load(&treadle__sched.phase) == PHASE_RUNNING ? most : 0;
     while (left > 0 && fire_one(timers, firing, firing->now)) {
         left--;
     }

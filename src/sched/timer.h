@@ -27,9 +27,13 @@ struct timer {
     int64_t (*fire)(struct timer *timer, struct firing *firing);
 };
 
+/* Bounds how long a wheel's latch is held, and how long its P does nothing else. */
+enum { FIRING_BATCH = 128 };
+
 struct timers {
     struct latch latch;
     _Atomic int64_t earliest; /* on the kernel's clock: no timer is due before it */
+    _Atomic int64_t fired_at; /* by its own P, last */
     struct wheel wheel;
 };
 
@@ -47,7 +51,7 @@ void treadle__timer_unlock(struct machine *m, struct timer *timer);
 
 /* For the scheduler. */
 void treadle__timers_init(struct timers *timers);
-void treadle__timers_fire_due(struct timers *timers, struct firing *firing); /* a batch of them */
+void treadle__timers_fire_due(struct timers *timers, struct firing *firing, int most);
 int64_t treadle__timers_first(struct machine *m,
                               struct timers *timers); /* `earliest`, on the program's clock */
 void treadle__timers_abandon(struct machine *m, struct timers *timers);

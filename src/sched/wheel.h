@@ -52,13 +52,19 @@ ALWAYS_INLINE void wheel_insert(struct wheel *wheel, struct wheel_entry *entry) 
     wheel->occupied_levels |= 1U << level;
 }
 
+ALWAYS_INLINE void wheel_mark_empty(struct wheel *wheel, unsigned level, unsigned digit) {
+    wheel->occupied_slots[level] &= ~(UINT64_C(1) << digit);
+    if (wheel->occupied_slots[level] == 0) {
+        wheel->occupied_levels &= ~(1U << level);
+    }
+}
+
 ALWAYS_INLINE void wheel_remove(struct wheel *wheel, struct wheel_entry *entry) {
     struct list *entries = &wheel->slots[entry->level][entry->digit].entries;
     list_remove(entries, &entry->link);
     wheel->length--;
-    if (list_is_empty(entries) &&
-        (wheel->occupied_slots[entry->level] &= ~(UINT64_C(1) << entry->digit)) == 0) {
-        wheel->occupied_levels &= ~(1U << entry->level);
+    if (list_is_empty(entries)) {
+        wheel_mark_empty(wheel, entry->level, entry->digit);
     }
 }
 
