@@ -70,6 +70,8 @@ struct processor {
 
     alignas(CACHE_LINE) struct observation observed; /* sysmon's */
     uint32_t dispatches_at_sweep;                    /* sysmon's */
+    _Atomic uint32_t dispatch_seen; /* these two are thieves', and only hints */
+    _Atomic int64_t dispatch_seen_at;
 
     alignas(CACHE_LINE) struct tally tally;
     struct event_ring *_Atomic events; /* NULL until it records one */

@@ -20,6 +20,7 @@ enum {
 
 static const int64_t WATCH = 2 * TREADLE_US;
 static const int64_t WATCH_BEFORE_SEIZING = 4 * TREADLE_US;
+static const int64_t LONG_RUN_OF_CALLS = 30 * TREADLE_US; /* more than draining a few buffers takes */
 static const int64_t SPIN = 50 * TREADLE_US;
 static const int64_t FIRST_NAP = 50 * TREADLE_US;
 static const int64_t LONGEST_NAP = 200 * TREADLE_US;
@@ -62,6 +63,15 @@ static bool steal_by_seizing(struct processor *thief, struct processor *victim,
     return steal_half(thief, victim);
 }
 
+static bool has_lasted(struct processor *victim, uint32_t dispatch) {
+    int64_t now = treadle__os_now();
+    if (load_relaxed(&victim->dispatch_seen) != dispatch) {
+        store_relaxed(&victim->dispatch_seen, dispatch);
+        store_relaxed(&victim->dispatch_seen_at, now);
+    }
+    return now - load_relaxed(&victim->dispatch_seen_at) >= LONG_RUN_OF_CALLS;
+}
+
 static bool steal_if_held_up(struct processor *thief, struct processor *victim,
                              struct machine *owner) {
     uint32_t dispatches = load_relaxed(&victim->dispatches);
@@ -72,7 +82,8 @@ static bool steal_if_held_up(struct processor *thief, struct processor *victim,
     if (had_ring && does_real_work && steal_half(thief, victim)) {
         return true;
     }
-    if (load_relaxed(&victim->dispatches) != dispatches) {
+    if (load_relaxed(&victim->dispatches) != dispatches ||
+        (!does_real_work && !has_lasted(victim, dispatches))) {
         return false;
     }
     pause_for(WATCH_BEFORE_SEIZING);
