@@ -70,7 +70,7 @@ struct processor {
 
     alignas(CACHE_LINE) struct observation observed; /* sysmon's */
     uint32_t dispatches_at_sweep;                    /* sysmon's */
-    _Atomic uint32_t dispatch_seen; /* these two are thieves', and only hints */
+    _Atomic uint32_t dispatch_seen;                  /* these two are thieves', and only hints */
     _Atomic int64_t dispatch_seen_at;
 
     alignas(CACHE_LINE) struct tally tally;

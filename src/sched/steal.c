@@ -20,7 +20,8 @@ enum {
 
 static const int64_t WATCH = 2 * TREADLE_US;
 static const int64_t WATCH_BEFORE_SEIZING = 4 * TREADLE_US;
-static const int64_t LONG_RUN_OF_CALLS = 30 * TREADLE_US; /* more than draining a few buffers takes */
+static const int64_t LONG_RUN_OF_CALLS =
+    30 * TREADLE_US; /* more than draining a few buffers takes */
 static const int64_t SPIN = 50 * TREADLE_US;
 static const int64_t FIRST_NAP = 50 * TREADLE_US;
 static const int64_t LONGEST_NAP = 200 * TREADLE_US;

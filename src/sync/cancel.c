@@ -168,13 +168,19 @@ int treadle_group_cancelled(treadle_group *group) {
     return flag_is_cancelled(&group->cancelled) ? -ECANCELED : 0;
 }
 
-int treadle_cancelled(void) {
-    if (is_replaying()) {
-        treadle__replay_poll();
-    }
+ALWAYS_INLINE int check_own_group(void) {
     const struct machine *m = treadle__self;
     const atomic_bool *cancelled = m ? m->g->cancelled : NULL;
     return cancelled && flag_is_cancelled(cancelled) ? -ECANCELED : 0;
+}
+
+static NOINLINE int step_and_check_own_group(void) {
+    treadle__replay_poll();
+    return check_own_group();
+}
+
+int treadle_cancelled(void) {
+    return is_replaying() ? step_and_check_own_group() : check_own_group();
 }
 
 treadle_deadline treadle_current_deadline(void) {
