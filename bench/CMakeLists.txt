@@ -15,4 +15,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/bin")
 add_library(bench_harness STATIC common/harness.c common/loops.c)
 target_link_libraries(bench_harness PUBLIC -pthread)
 
+if(TARGET treadle_objects) # For the linters. bench/count-locks builds it for itself.
+    add_library(bench_lock_counter OBJECT common/lock_counter.c)
+    target_include_directories(bench_lock_counter PRIVATE ../src ../include)
+endif()
+
 treadle_add_subdirectories()

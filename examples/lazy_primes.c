@@ -59,7 +59,7 @@ static int sieve(void *arg) {
         *next = (stage){prime, chans[i], chans[i + 1] = new_chan()};
         error = treadle_group_go(stages, drop_multiples, next);
     }
-    if (!error)
+    if (!error && prime)
         printf("prime %ld is %ld\n", wanted, prime->value);
 
     treadle_group_cancel(stages);

@@ -25,7 +25,8 @@ typedef struct {
  * @param attr The attributes, or NULL for the defaults.
  * @param fn The function.
  * @param arg Passed to `fn`.
- * @return 0 if every run passed, or else the seed that failed; `-EBUSY` if the runtime is running;
+ * @return 0 if every run passed, or else the seed that failed, but 1 for seed 0; `-EBUSY` if the
+ * runtime is running;
  * `-EINVAL` if an attribute is negative or the seeds overflow; or an error of `fork`.
  */
 TREADLE_API int64_t treadle_explore(const treadle_explore_attr *attr, int (*fn)(void *), void *arg);

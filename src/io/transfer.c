@@ -171,6 +171,7 @@ ALWAYS_INLINE void open_window(struct window *window, const struct outgoing *out
     window->parts = out->parts;
     window->count = window->size = 0;
     size_t most = out->offset ? 0 : smaller(out->count, IOV_MAX);
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `most` bounds the index */
     while (window->count < most && out->parts[window->count].iov_len <= limit - window->size) {
         window->size += out->parts[window->count++].iov_len;
     }

@@ -72,7 +72,7 @@ int64_t treadle_explore(const treadle_explore_attr *attr, int (*fn)(void *), voi
     if (trial.seed != NO_SEED) {
         int status = run_trial(&trial);
         treadle__settings_force_seed(NO_SEED);
-        return status ? report(trial.seed, (treadle_exit_status){0}) : 0;
+        return status ? max_i64(report(trial.seed, (treadle_exit_status){0}), 1) : 0;
     }
     for (int64_t i = 0; i < count; i++) {
         trial.seed = first + i;

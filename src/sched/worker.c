@@ -97,8 +97,8 @@ static void bury(struct machine *m) {
 
 /* Goroutines take turns with a thread's errno, and its other thread-locals. */
 static void share_thread_locals(const struct machine *m) {
-    struct range locals = treadle__thread_locals_of(m);
     if (UNDER_TSAN) {
+        struct range locals = treadle__thread_locals_of(m);
         AnnotateBenignRaceSized(__FILE__, __LINE__, locals.from, (size_t)(locals.to - locals.from),
                                 "a worker's thread-locals");
     }

@@ -82,7 +82,7 @@ ALWAYS_INLINE int wait_for_partner(struct machine *m, treadle_chan *chan, treadl
     }
     if (likely(wait_is_plain(m->g, deadline))) {
         leave(wait_plainly(m, &chan->latch, queue, &waiter, name_of(op)));
-        return waiter.result;
+        return waiter.result; /* NOLINT(clang-analyzer-core.uninitialized.*): the waker set it */
     }
     struct machine *moved = m;
     int result = treadle__wait_in(&moved, &chan->latch, queue, &waiter,

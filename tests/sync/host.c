@@ -61,7 +61,7 @@ static void use_plugin(const char *path) {
     for (int i = 0; i < THREADS; i++)
         require(pthread_join(threads[i], NULL) == 0);
     require(calls->close() == 0);
-    require(dlclose(library) == 0);
+    require(library && dlclose(library) == 0);
     require(raise(SIGURG) == 0);
 }
 

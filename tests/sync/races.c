@@ -30,8 +30,8 @@ static int try_cases(treadle_case *cases, int n, treadle_deadline deadline) {
 }
 
 static void try_to_move(uint64_t *random, int value) {
-    treadle_case cases[CHANS];
-    int which[CHANS];
+    treadle_case cases[CHANS] = {0};
+    int which[CHANS] = {0};
     int got[CHANS] = {-1, -1, -1};
     int n = 1 + random_below(random, CHANS);
     for (int i = 0; i < n; i++) {

@@ -36,9 +36,20 @@ def main() -> None:
     for compiler, language in zip(compilers, ("c11", "c++17"), strict=False):
 
         def errors(statements: str, *flags: str, cc: str = compiler, std: str = language) -> str:
-            command = [cc, f"-std={std}", "-x", std[:-2], f"-I{include}", "-fsyntax-only", *flags, "-"]
+            command = [
+                cc,
+                f"-std={std}",
+                "-x",
+                std[:-2],
+                f"-I{include}",
+                "-fsyntax-only",
+                *flags,
+                "-",
+            ]
             source = PROGRAM % statements
-            return subprocess.run(command, input=source, capture_output=True, text=True, check=False).stderr
+            return subprocess.run(
+                command, input=source, capture_output=True, text=True, check=False
+            ).stderr
 
         complaints = errors(";".join(GOOD), "-pedantic", "-Wall", "-Wextra", "-Wcast-qual")
         assert not complaints, complaints
