@@ -52,11 +52,21 @@ static void drain(struct event_ring *ring, int track) {
     }
 }
 
-static void drain_all(void) {
-    for (int id = 0; id < processors_allocated(); id++) {
-        drain(load_acquire(&treadle__sched.processors[id]->events), id);
+/* A late producer may still write, so the ring stays mapped, and its counts stay. What is zeroed
+ * under it reads as an event from before the next trace. */
+static void release_pages(struct event_ring *ring, int track) {
+    (void)track;
+    size_t page = treadle__os_page_size();
+    if (ring) {
+        treadle__os_discard((char *)ring + page, sizeof *ring - page);
     }
-    drain(load_acquire(&treadle__recorder.shared), TRACK_WITHOUT_P);
+}
+
+static void for_each_ring(void (*visit)(struct event_ring *ring, int track)) {
+    for (int id = 0; id < processors_allocated(); id++) {
+        visit(load_acquire(&treadle__sched.processors[id]->events), id);
+    }
+    visit(load_acquire(&treadle__recorder.shared), TRACK_WITHOUT_P);
 }
 
 static void writer_main(void) {
@@ -67,10 +77,11 @@ static void writer_main(void) {
         }
         is_last = !atomic_load(&treadle__recorder.is_on);
         int64_t flushed = trace->timeline.text.flushed;
-        drain_all();
+        for_each_ring(drain);
         was_filling = trace->timeline.text.flushed - flushed > BUFFER_SIZE;
         treadle__flush(&trace->timeline.text);
     }
+    for_each_ring(release_pages);
     /* Here too, since a reader that has gone raises SIGPIPE, which this thread blocks. */
     uint64_t dropped = atomic_load(&treadle__recorder.dropped);
     int64_t end_of_events = treadle__timeline_close(&trace->timeline, dropped);
