@@ -6,7 +6,7 @@
 
 static int keep_an_object(void *unused) {
     (void)unused;
-    int *object = GC_MALLOC(sizeof *object);
+    int *object = GC_NEW(int);
     *object = 42;
     GC_gcollect();
     return *object;
