@@ -14,6 +14,7 @@
  * that saw such Ps becomes the napper: it sleeps only briefly, and ordinary wakes wait for it. */
 #include "sched/idle.h"
 
+#include "os/clock.h"
 #include "sched/events.h"
 #include "sched/global.h"
 #include "sched/poller.h"
@@ -26,6 +27,8 @@
 
 static const int64_t MOMENTS = 100 * TREADLE_US;
 static const int64_t LONG_BUSY_SPELL = 100 * TREADLE_US;
+
+static const int64_t NUDGE_AFTER = 200 * TREADLE_US;
 
 static struct scheduler *const sched = &treadle__sched;
 
@@ -51,6 +54,7 @@ void treadle__attach(struct machine *m, struct processor *p, struct summons *sum
     store_relaxed(&p->state, P_RUNNING);
     store_release(&p->m, m); /* sysmon and thieves read its record without the lock */
     m->p = p;
+    m->lent = NULL;
     m->bias_tag = (uint16_t)(BIASED | (unsigned)p->id);
     if (is_tracing() && m->g) {
         treadle__record_run(p, m, m->g);
@@ -199,6 +203,24 @@ void treadle__stop_spinning(struct machine *m) {
     announce_visible_work();
 }
 
+/* sysmon fires the timers of a P that a preempted goroutine has. But the kernel may leave it
+ * waiting behind that goroutine, and chooses again only at its next tick or the next wake-up. So
+ * the M that gave the P away wakes if a timer is late. Otherwise it is summoned first, and this
+ * costs nothing.
+ */
+static int64_t time_to_nudge(struct machine *m) {
+    int64_t due = m->lent ? load_relaxed(&m->lent->timers.earliest) : NEVER;
+    int64_t now = m->lent ? treadle__os_now() : 0;
+    if (m->lent && urgent_length() > 0) {
+        due = now;
+    }
+    if (due >= NEVER - NUDGE_AFTER || line_length(&sched->preempted) == 0) {
+        m->lent = NULL;
+        return NEVER;
+    }
+    return max_i64(due, now) + NUDGE_AFTER;
+}
+
 /* Under the lock. Returns when the M must wake by itself. */
 static int64_t lie_down(struct machine *m, const struct idleness *idleness, int64_t now) {
     struct processor *p = m->p;
@@ -208,7 +230,7 @@ static int64_t lie_down(struct machine *m, const struct idleness *idleness, int6
     }
     if (!p) {
         line_join(&sched->spares, m, !m->polling);
-        return NEVER;
+        return time_to_nudge(m);
     }
 
     treadle__detach(m);

@@ -83,6 +83,7 @@ struct machine {
     bool is_preempted;             /* whoever queues it */
     struct absence absence;        /* also its seizer, and whoever ends its wait for a P */
     struct link link;              /* under the scheduler's lock: idle, queued or dead */
+    struct processor *lent;        /* the P that it last gave to a preempted M: see idle.c */
     struct processor *kept;        /* under that lock: the idle P that it sleeps beside */
 
     /* For a collector. */

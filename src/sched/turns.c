@@ -96,6 +96,7 @@ bool treadle__turn_grant(struct machine *m, int64_t now, bool has_other_work, in
     enum turn turn = whose_turn(p, now, has_other_work);
     if (turn != TURN_QUEUES) {
         ring_open(&p->ring);
+        m->lent = turn == TURN_PREEMPTED ? p : NULL;
         treadle__detach(m);
         begin_turn(p, turn, NEVER, now + protection, &summons);
     }
