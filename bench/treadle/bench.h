@@ -23,6 +23,7 @@ extern const workload timer_workloads[];
 extern const workload time_workloads[];
 extern const workload stream_workloads[];
 extern const workload parallel_workloads[];
+extern const workload tracing_workloads[];
 extern const workload plain_thread_workloads[];
 
 static inline int must(int result) {

@@ -5,11 +5,17 @@
 #include <stdlib.h>
 
 static const workload *const topics[] = {
-    scheduling_workloads,   channel_workloads,
-    lock_workloads,         group_workloads,
-    timer_workloads,        time_workloads,
-    stream_workloads,       parallel_workloads,
-    plain_thread_workloads, NULL,
+    scheduling_workloads,
+    channel_workloads,
+    lock_workloads,
+    group_workloads,
+    timer_workloads,
+    time_workloads,
+    stream_workloads,
+    parallel_workloads,
+    tracing_workloads,
+    plain_thread_workloads,
+    NULL,
 };
 
 typedef struct {

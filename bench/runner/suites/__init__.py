@@ -1,6 +1,6 @@
 """Every suite, in the order of the tables. A new one is a module here and an entry below."""
 
-from . import collector, core, net, plain_threads, primitives, wide
+from . import collector, core, net, plain_threads, primitives, tracing, wide
 
 SUITES = (
     core.SUITE,
@@ -9,4 +9,5 @@ SUITES = (
     plain_threads.SUITE,
     net.SUITE,
     collector.SUITE,
+    tracing.SUITE,
 )
