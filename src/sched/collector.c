@@ -7,6 +7,7 @@
 
 #include "os/clock.h"
 #include "os/heap.h"
+#include "os/thread.h"
 #include "sched/events.h"
 #include "sched/ready.h"
 #include "sched/replay.h"
@@ -26,12 +27,17 @@ static _Atomic int64_t quiet_since;
 static int64_t paused_at;
 static bool has_workers;
 
+static void forget_own_threads(void) {
+    collector.threads = 0;
+}
+
 int treadle_collector_attach(const treadle_collector *given) {
     if (atomic_load(&treadle__sched.phase) != PHASE_OFF ||
         !treadle__heap_replace(given->allocate, given->free)) {
         return -EBUSY;
     }
     collector = *given;
+    treadle__os_on_fork_in_child(forget_own_threads);
     return 0;
 }
 

@@ -209,16 +209,13 @@ void treadle__stop_spinning(struct machine *m) {
  * costs nothing.
  */
 static int64_t time_to_nudge(struct machine *m) {
-    int64_t due = m->lent ? load_relaxed(&m->lent->timers.earliest) : NEVER;
-    int64_t now = m->lent ? treadle__os_now() : 0;
-    if (m->lent && urgent_length() > 0) {
-        due = now;
-    }
-    if (due >= NEVER - NUDGE_AFTER || line_length(&sched->preempted) == 0) {
+    const struct processor *p = m->lent;
+    if (!p || load_relaxed(&p->turn_dispatch) != load_relaxed(&p->dispatches)) {
         m->lent = NULL;
         return NEVER;
     }
-    return max_i64(due, now) + NUDGE_AFTER;
+    int64_t due = urgent_length() > 0 ? 0 : load_relaxed(&p->timers.earliest);
+    return due >= NEVER - NUDGE_AFTER ? NEVER : max_i64(due, treadle__os_now()) + NUDGE_AFTER;
 }
 
 /* Under the lock. Returns when the M must wake by itself. */

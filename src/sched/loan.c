@@ -46,8 +46,9 @@ static uint32_t settle(struct machine *m) {
 
 static struct machine *heed_yield(struct machine *m, uint32_t request, enum entry entry) {
     struct processor *p = m->p;
+    bool stays = entry == ENTRY_STAYING || entry == ENTRY_UNSEEN;
     bool is_current = !p || load_relaxed(&m->asked_at) == load_relaxed(&p->dispatches);
-    if (is_current && entry == ENTRY_STAYING && !(request & FORCED_TO_YIELD)) {
+    if (is_current && stays && !(request & FORCED_TO_YIELD)) {
         return m;
     }
     atomic_fetch_and(&m->request, ~(ASKED_TO_YIELD | FORCED_TO_YIELD));
@@ -102,7 +103,7 @@ NOINLINE struct machine *treadle__enter_slowly(enum entry entry) {
     if ((request & LACKS_P) && is_busy_without_p(m)) {
         treadle__take_processor_if_idle(m);
     }
-    return request & SEEDED ? treadle__replay_step(m, entry) : m;
+    return (request & SEEDED) && entry != ENTRY_UNSEEN ? treadle__replay_step(m, entry) : m;
 }
 
 bool treadle__seize(struct machine *m, struct processor *p) {

@@ -21,6 +21,7 @@
 enum entry {
     ENTRY_STAYING,  /* the call cannot wait, so the goroutine keeps its thread */
     ENTRY_WAITING,  /* it can, so the goroutine may yield and come back on another */
+    ENTRY_UNSEEN,   /* as ENTRY_STAYING, but no step of a seeded run: the caller holds a lock */
     ENTRY_YIELDING, /* the goroutine is about to give way in any case */
 };
 

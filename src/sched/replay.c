@@ -200,8 +200,8 @@ static void fill_pool(struct machine *m) {
 /* There are no thieves, so the ring may be shuffled. */
 static struct goroutine *draw_from(struct ring *ring) {
     size_t length = ring_length(ring);
-    if (length == 0) {
-        return NULL;
+    if (length <= 1) { /* no draw, since a timer that was stopped can cause a needless choice */
+        return ring_pop(ring);
     }
     uint64_t head = load_relaxed(&ring->head);
     struct goroutine *_Atomic *slot = &ring->slots[(head + draw() % length) % RING_SIZE];

@@ -12,7 +12,7 @@
 enum { RECORDS_AHEAD = 8, LINES_AHEAD = 6 };
 
 bool treadle__roots_freeze(void) {
-    struct machine *m = treadle__enter(ENTRY_STAYING);
+    struct machine *m = treadle__enter(ENTRY_UNSEEN);
     treadle__visit_to_wake(m); /* which keeps a shutdown from freeing the workers */
     bool has_workers = atomic_load(&treadle__sched.phase) != PHASE_ENDING;
     if (has_workers) {
@@ -71,7 +71,7 @@ static bool add_goroutine(void *record, void *search) {
     if (UNDER_ASAN) { /* a collector finds the locals by itself */
         add_range(search, &g->exit_hook, &g->exit_hook + 1);
     }
-    struct extras *extras = peek(&g->extras);
+    struct extras *extras = __atomic_load_n(&g->extras, __ATOMIC_ACQUIRE);
     if (extras) {
         add_range(search, extras + 1, (char *)extras + extras->size);
     }

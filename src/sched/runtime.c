@@ -93,6 +93,7 @@ static void end_runtime(void) {
     sched_lock();
     atomic_store(&sched->phase, PHASE_ENDING);
     sched_unlock();
+    add_unshared(&sched->shutdowns, 1);
     treadle__sysmon_stop();
     treadle__threads_stop();
     for (unsigned attempts = 0; atomic_load(&visitors.count) > 0;) {
@@ -119,6 +120,7 @@ static void reset_scheduler(void) {
     memset(&sched->idle, 0, sizeof sched->idle);
     memset(&sched->neglected, 0, sizeof sched->neglected);
     memset(&sched->spares, 0, sizeof sched->spares);
+    memset(&treadle__global, 0, sizeof treadle__global); /* or a seed would not repeat */
     sched->napper = NULL;
     sched->sysmon_is_asleep = false;
     store_relaxed(&sched->poller, NULL);

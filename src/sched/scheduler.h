@@ -36,8 +36,9 @@ struct scheduler {
 
     /* Seldom written. */
     alignas(CACHE_LINE) _Atomic enum phase phase;
-    _Atomic int procs;     /* Ps from this id up retire */
-    _Atomic int allocated; /* entries of `processors` */
+    _Atomic int procs;          /* Ps from this id up retire */
+    _Atomic int allocated;      /* entries of `processors` */
+    _Atomic uint16_t shutdowns; /* wraps */
     bool can_fence_all_threads;
     atomic_bool world_is_stopped;
     struct machine *_Atomic workers; /* every worker's record; it only grows */

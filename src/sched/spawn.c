@@ -58,8 +58,8 @@ static bool add_extras(struct processor *p, struct goroutine *g, const treadle_a
     if (attr->arg_size > 0) {
         memcpy(extras + 1, g->arg, attr->arg_size);
     }
-    compiler_fence(); /* a collector may stop a plain thread anywhere */
-    g->extras = extras;
+    __atomic_store_n(&g->extras, extras, __ATOMIC_RELEASE); /* a collector may be looking */
+    compiler_fence();
     g->arg = attr->arg_size > 0 ? extras + 1 : g->arg;
     return true;
 }

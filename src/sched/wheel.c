@@ -12,6 +12,7 @@ static void spread_out(struct wheel *wheel, struct wheel_slot *slot) {
     for (struct link *scout = last, *next; link; link = next) {
         next = link == last ? NULL : link->next;
         scout = !scout || scout == link || scout == next ? NULL : scout->previous;
+        __builtin_prefetch(scout, 1);
         wheel->length--;
         wheel_insert(wheel, container_of(link, struct wheel_entry, link));
     }

@@ -29,6 +29,7 @@ struct treadle_chan {
     _Atomic size_t references;
     struct treadle_timer *timer; /* that feeds it, if any; freed with it */
     int fd;                      /* unless the signal is absent */
+    _Atomic uint16_t shutdowns;  /* of the runtime, when its ticker was set */
     uint8_t duties;              /* of a receive */
     alignas(uint64_t) char buffer[];
 };

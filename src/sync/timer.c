@@ -11,8 +11,8 @@
 #include "os/heap.h"
 #include "os/report.h"
 #include "sched/loan.h"
-#include "sched/processor.h"
 #include "sched/runtime.h"
+#include "sched/scheduler.h"
 #include "sched/spawn.h"
 #include "sync/chan.h"
 
@@ -24,7 +24,7 @@ struct treadle_timer {
     union {
         struct {
             treadle_chan *chan;
-            _Atomic int64_t period; /* 0 but in a ticker that is pending or paused */
+            _Atomic int64_t period; /* see period_of() */
         };
         struct {
             void (*fn)(void *);
@@ -43,9 +43,20 @@ static int64_t send_once(struct timer *inner, struct firing *firing) {
     return NEVER;
 }
 
-/* The first tick after `now`. */
+/* 0 if it is no ticker, or has been stopped. A shutdown stops it, though paused it is in no wheel.
+ */
+static int64_t period_of(const treadle_timer *timer) {
+    bool is_current =
+        load_relaxed(&timer->chan->shutdowns) == load_relaxed(&treadle__sched.shutdowns);
+    return is_current ? load_relaxed(&timer->period) : 0;
+}
+
+/* The first tick after `now`, or NEVER. */
 static int64_t next_tick(const treadle_timer *ticker, int64_t now) {
-    int64_t period = load_relaxed(&ticker->period);
+    int64_t period = period_of(ticker);
+    if (period == 0) {
+        return NEVER;
+    }
     int64_t latest = now - max_i64(now - ticker->timer.entry.when, 0) % period;
     return period < NEVER - latest ? latest + period : NEVER - 1;
 }
@@ -53,7 +64,6 @@ static int64_t next_tick(const treadle_timer *ticker, int64_t now) {
 static int64_t send_tick(struct timer *inner, struct firing *firing) {
     treadle_timer *ticker = container_of(inner, treadle_timer, timer);
     if (firing->abandoned) {
-        store_relaxed(&ticker->period, 0);
         return NEVER;
     }
     int error = treadle__chan_offer(firing->m, ticker->chan, &inner->entry.when, &firing->woken);
@@ -62,11 +72,10 @@ static int64_t send_tick(struct timer *inner, struct firing *firing) {
 
 void treadle__ticker_resume(struct machine *m, treadle_timer *ticker) {
     if (!begin_visit_if_running(m)) {
-        store_relaxed(&ticker->period, 0);
         return;
     }
     treadle__timer_lock(m, &ticker->timer);
-    if (load_relaxed(&ticker->period) > 0 && !wheel_contains(&ticker->timer.entry)) {
+    if (!wheel_contains(&ticker->timer.entry)) {
         treadle__timer_set(&ticker->timer, next_tick(ticker, treadle_now()));
     }
     treadle__timer_unlock(m, &ticker->timer);
@@ -137,7 +146,7 @@ static bool take_back(struct machine *m, treadle_timer *timer) {
     if (timer->timer.fire == spawn_owned) {
         return false;
     }
-    bool was_ticking = load_relaxed(&timer->period) > 0;
+    bool was_ticking = period_of(timer) > 0;
     store_relaxed(&timer->period, 0);
     struct queue no_senders = {0};
     return (chan_length(timer->chan) > 0 &&
@@ -165,6 +174,7 @@ static int restart(treadle_timer *timer, int64_t ns) {
         treadle__chan_offer(m, timer->chan, &when, &woken);
     } else if (timer->timer.fire == send_tick) {
         store_relaxed(&timer->period, ns);
+        store_relaxed(&timer->chan->shutdowns, load_relaxed(&treadle__sched.shutdowns));
     }
     treadle__timer_unlock(m, &timer->timer);
     if (woken.length > 0) {

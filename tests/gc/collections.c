@@ -155,3 +155,33 @@ TEST(the_collectors_threads_hide_no_deadlock) {
     assert_exited(child, 2);
     assert_contains(child.err, "deadlock");
 }
+
+static void start_and_fork(void *unused) {
+    assert_ok(treadle_gc_init());
+    assert_exited(run_in_child(wait_for_ever, unused), 2);
+}
+
+TEST(a_child_of_fork_does_not_count_its_parents_markers) {
+    assert_exited(run_in_child(start_and_fork, NULL), 0);
+}
+
+static void collect_and_yield(void *unused) {
+    (void)unused;
+    for (int i = 0; i < 3; i++) {
+        collect_and_churn();
+        treadle_yield();
+    }
+}
+
+static void collect_in_turns(void *unused) {
+    (void)unused;
+    assert_ok(treadle_gc_init());
+    spawn_many(20, collect_and_yield);
+    join_all();
+}
+
+TEST(a_seed_switches_no_goroutine_that_is_collecting, .debug = "seed=1,patience=10000") {
+    child_result child = run_in_child(collect_in_turns, NULL);
+    assert_exited(child, 0);
+    assert_string_equal(child.err, "");
+}

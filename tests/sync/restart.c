@@ -148,3 +148,19 @@ TEST(a_destructor_that_the_shutdown_runs_cannot_start_work) {
     assert_ok(treadle_shutdown(treadle_after(PATIENCE)));
     assert_result(result_in_destructor, -ESHUTDOWN);
 }
+
+TEST(a_shutdown_stops_a_ticker_that_has_paused_unread) {
+    treadle_timer *ticker = treadle_ticker_new(TREADLE_US);
+    treadle_chan *ticks = treadle_timer_chan(ticker);
+    assert_eventually(treadle_chan_len(ticks) == 1);
+    treadle_timer *later = treadle_timer_new(TREADLE_MS); /* It fires after the second tick. */
+    assert_ok(treadle_chan_recv(treadle_timer_chan(later), NULL, TREADLE_FOREVER));
+    assert_ok(treadle_shutdown(treadle_after(PATIENCE)));
+
+    assert_false(treadle_timer_reset(later, AN_HOUR)); /* The runtime starts again. */
+    assert_ok(treadle_chan_recv(ticks, NULL, TREADLE_NOW));
+    assert_result(treadle_chan_recv(ticks, NULL, treadle_after(10 * TREADLE_MS)), -ETIMEDOUT);
+    assert_false(treadle_timer_stop(ticker));
+    treadle_timer_free(ticker);
+    treadle_timer_free(later);
+}
