@@ -33,6 +33,8 @@
 enum {
     LONGEST_TICK = 1000, /* ns */
     CALM_LEVELS = 5,
+    FREE_PAUSES = 100,
+    RAREST_PAUSE_ROOT = 32,
     MOST_PAUSED = 16, /* each holds a thread */
 };
 
@@ -48,7 +50,7 @@ static struct scheduler *const sched = &treadle__sched;
 
 static struct {
     /* Whoever runs. After an escape several may, and a lost update then does no harm. */
-    _Atomic uint64_t random, steps;
+    _Atomic uint64_t random, steps, pauses;
     _Atomic int paused;
     uint32_t calm; /* one step in this many switches: some bugs need many switches, some few */
 
@@ -89,6 +91,7 @@ void treadle__replay_begin(void) {
     treadle__clock_simulate();
     store_relaxed(&replay.random, (uint64_t)treadle__settings.seed);
     replay.calm = 1U << draw() % CALM_LEVELS;
+    store_relaxed(&replay.pauses, 0);
     replay.held_up_for = 0;
     replay.has_seen_escape = false;
     store_relaxed(&replay.has_escaped, false);
@@ -290,9 +293,19 @@ void treadle__replay_yield_thread(struct machine *m) {
     g->thread = tie;
 }
 
+/* A pause costs two switches of thread, so in a long run they thin out. They never stop, since a
+ * loop that polls may need one. */
+static bool draws_a_pause(void) {
+    int64_t hundreds = (int64_t)(load_relaxed(&replay.pauses) / FREE_PAUSES) + 1;
+    int64_t rarity = min_i64(hundreds, RAREST_PAUSE_ROOT);
+    return rarity == 1 || draw() % (uint64_t)(rarity * rarity) == 0;
+}
+
 static void pause_on_thread(struct machine *m) {
     int64_t most = min_i64(MOST_PAUSED, treadle__settings.max_threads / 4 - 1);
-    if (treadle__replay_is_sealed() && (m->g->thread || load_relaxed(&replay.paused) < most)) {
+    if (treadle__replay_is_sealed() && (m->g->thread || load_relaxed(&replay.paused) < most) &&
+        draws_a_pause()) {
+        add_unshared(&replay.pauses, 1);
         atomic_fetch_add(&replay.paused, 1);
         treadle__replay_yield_thread(m);
         atomic_fetch_sub(&replay.paused, 1);
@@ -320,7 +333,9 @@ struct machine *treadle__replay_step(struct machine *m, enum entry entry) {
     add_unshared(&replay.steps, 1);
     treadle__clock_advance(1 + (int64_t)(draw() % LONGEST_TICK));
     if (draws_a_switch(m)) {
-        if (entry == ENTRY_STAYING || m->g->thread) {
+        if (entry == ENTRY_YIELDING && !m->is_worker && treadle__replay_is_sealed()) {
+            treadle__replay_yield_thread(m);
+        } else if (entry == ENTRY_STAYING || m->g->thread) {
             pause_on_thread(m);
         } else {
             enqueue_locally(m->p, m->g);

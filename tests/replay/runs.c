@@ -193,3 +193,24 @@ TEST(a_malformed_seed_is_refused, .debug = "seed=-3") {
     assert_exited(child, 2);
     assert_contains(child.err, "seed must be");
 }
+
+enum { POLLED_VALUES = 1000 };
+
+static void send_by_polling(void *chan) {
+    for (int i = 0; i < POLLED_VALUES; i++) {
+        while (treadle_chan_send(chan, &i, TREADLE_NOW) != 0) {
+        }
+    }
+}
+
+TEST(loops_that_poll_keep_taking_turns_in_a_long_run, .debug = "seed=2") {
+    treadle_chan *chan = treadle_chan_new(sizeof(int), 1);
+    spawn(send_by_polling, chan);
+    for (int i = 0, value = -1; i < POLLED_VALUES; i++) {
+        while (treadle_chan_recv(chan, &value, TREADLE_NOW) != 0) {
+        }
+        assert_result(value, i);
+    }
+    join_all();
+    treadle_chan_release(chan);
+}
