@@ -79,7 +79,7 @@ int main(int argc, char **argv) {
     }
     treadle_stats stats;
     if (treadle_gc_init() != 0 || treadle_run(sieve, &wanted) != 0 ||
-        treadle_read_stats(&stats) != 0) {
+        treadle_get_stats(&stats) != 0) {
         fputs("lazy_primes: cannot start the collector or a goroutine\n", stderr);
         return EXIT_FAILURE;
     }

@@ -62,13 +62,13 @@ static uint64_t collect_beside_parked(int64_t count, size_t stack_size) {
     int64_t durations[COLLECTIONS];
     treadle_stats before;
     treadle_stats after;
-    must(treadle_read_stats(&before));
+    must(treadle_get_stats(&before));
     for (int i = 0; i < COLLECTIONS; i++) {
         int64_t began = treadle_now();
         GC_gcollect();
         durations[i] = treadle_now() - began;
     }
-    must(treadle_read_stats(&after));
+    must(treadle_get_stats(&after));
     report("collection_ns", (double)percentile(durations, COLLECTIONS, 50));
     report("pause_ns", (double)(after.collection_ns - before.collection_ns) / COLLECTIONS);
 

@@ -58,7 +58,7 @@ typedef struct {
  * @param out Receives them. They are all zero if the runtime is not running.
  * @return 0 or `-ENOMEM`.
  */
-TREADLE_API int treadle_read_stats(treadle_stats *out);
+TREADLE_API int treadle_get_stats(treadle_stats *out);
 
 /** Starts to write a timeline as Chrome trace JSON, which Perfetto opens. Never waits.
  *

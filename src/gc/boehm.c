@@ -97,7 +97,7 @@ static int refuse(int error, const char *why) {
 static int start_collector(void) {
     static const char too_late[] = "it must come before any other Treadle call";
     treadle_stats stats;
-    if (treadle_read_stats(&stats) != 0 || stats.procs > 0) {
+    if (treadle_get_stats(&stats) != 0 || stats.procs > 0) {
         return refuse(-EBUSY, too_late); /* GC_INIT would crash on a goroutine's stack */
     }
     GC_INIT();

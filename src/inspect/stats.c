@@ -60,7 +60,7 @@ static void add_goroutines(treadle_stats *stats) {
     }
 }
 
-int treadle_read_stats(treadle_stats *out) {
+int treadle_get_stats(treadle_stats *out) {
     *out = (treadle_stats){0};
     struct machine *m = treadle__enter(ENTRY_STAYING);
     if (!begin_visit_if_running(m)) {

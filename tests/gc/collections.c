@@ -11,7 +11,7 @@ enum { MIB = 1024 * 1024 };
 
 static treadle_stats stats_now(void) {
     treadle_stats stats;
-    assert_ok(treadle_read_stats(&stats));
+    assert_ok(treadle_get_stats(&stats));
     return stats;
 }
 

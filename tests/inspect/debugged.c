@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
     if (error || treadle_go(stirrer, NULL))
         return EXIT_FAILURE;
     for (treadle_stats stats = {0}; stats.waiting <= crowd || !is_spinning; usleep(1000))
-        treadle_read_stats(&stats);
+        treadle_get_stats(&stats);
 
     ready();
     if (strcmp(then, "abort") == 0)

@@ -38,7 +38,7 @@ void close_pipe(void) {
 
 treadle_stats stats_now(void) {
     treadle_stats stats;
-    assert_ok(treadle_read_stats(&stats));
+    assert_ok(treadle_get_stats(&stats));
     return stats;
 }
 

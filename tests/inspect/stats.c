@@ -1,4 +1,4 @@
-/* treadle_read_stats, and schedtrace. */
+/* treadle_get_stats, and schedtrace. */
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>

@@ -19,7 +19,7 @@ static void check(bool is_fine) {
 
 static treadle_stats stats_now(void) {
     treadle_stats stats;
-    check(treadle_read_stats(&stats) == 0);
+    check(treadle_get_stats(&stats) == 0);
     return stats;
 }
 

@@ -21,7 +21,7 @@ static void dump(struct dice *dice) {
 static void read_statistics(struct dice *dice) {
     (void)dice;
     treadle_stats stats;
-    assert_ok(treadle_read_stats(&stats));
+    assert_ok(treadle_get_stats(&stats));
     assert_result(stats.running + stats.runnable + stats.waiting + stats.blocked + stats.preempted,
                   stats.goroutines);
     assert_at_most(stats.procs, 64);
