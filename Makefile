@@ -49,14 +49,14 @@ bench:
 
 # It builds in a folder of its own, so that sudo leaves no file of root's in the checkout.
 install:
-	@tools/install-packages build manual install
+	@tools/install-packages build manual
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
 	cmake -S . -B "$$folder" -DCMAKE_INSTALL_PREFIX='$(PREFIX)' $(libraries_only) $(CMAKE_FLAGS) && \
 	cmake --build "$$folder" -j $(JOBS) && \
 	cmake --install "$$folder"
 
 deb:
-	@tools/install-packages build manual install deb
+	@tools/install-packages build manual deb
 	cmake -S . -B $(BUILD)/deb -DCMAKE_INSTALL_PREFIX=/usr $(libraries_only)
 	cmake --build $(BUILD)/deb -j $(JOBS) --target package
 

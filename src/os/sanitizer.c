@@ -2,15 +2,8 @@
 
 #include <unistd.h>
 
+#include "arch/valgrind.h"
 #include "os/call.h"
-
-#if __has_include(<valgrind/valgrind.h>)
-#include <valgrind/valgrind.h>
-#else
-#define RUNNING_ON_VALGRIND 0
-#define VALGRIND_STACK_REGISTER(bottom, top) ((void)(bottom), (void)(top), 0)
-#define VALGRIND_STACK_DEREGISTER(id) ((void)(id))
-#endif
 
 long treadle__race_close(int fd) {
     race_ignore_accesses(true);
@@ -26,13 +19,13 @@ const void *treadle__race_address_of(void (*fn)(void), const void *arg) {
 }
 
 bool treadle__is_under_valgrind(void) {
-    return RUNNING_ON_VALGRIND;
+    return ask_valgrind(VALGRIND_IS_RUNNING, 0, 0) > 0;
 }
 
 unsigned treadle__valgrind_add_stack(void *bottom, void *top) {
-    return VALGRIND_STACK_REGISTER(bottom, top);
+    return (unsigned)ask_valgrind(VALGRIND_ADD_STACK, (uintptr_t)bottom, (uintptr_t)top);
 }
 
 void treadle__valgrind_remove_stack(unsigned id) {
-    VALGRIND_STACK_DEREGISTER(id);
+    (void)ask_valgrind(VALGRIND_REMOVE_STACK, id, 0);
 }

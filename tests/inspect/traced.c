@@ -144,9 +144,22 @@ static void stick(void) {
     join();
 }
 
+#if UNDER_ASAN
+/* In a child of fork the leak check can wait for good, for a lock that a parent's thread held. */
+static bool is_child;
+
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void) {
+    return is_child;
+}
+#endif
+
 static void have_children(void) {
     for (int execs = 0; execs < 2; execs++) {
         pid_t pid = fork();
+#if UNDER_ASAN
+        is_child = pid == 0;
+#endif
         if (pid == 0 && execs)
             check(execl(program, program, "rally", (char *)NULL) == 0);
         if (pid == 0)
