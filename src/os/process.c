@@ -9,6 +9,7 @@
 
 #include "os/call.h"
 #include "os/keep_errno.h"
+#include "os/signal.h"
 
 enum { WAIT_FOR_PIDFD = 3 }; /* P_PIDFD, which glibc names only since 2.36 */
 
@@ -48,11 +49,7 @@ pid_t treadle__os_spawn(const treadle_command *command, const int streams[3]) {
 }
 
 static void die_after(int64_t ns) {
-    sigset_t alarm;
-    sigemptyset(&alarm);
-    sigaddset(&alarm, SIGALRM);
-    pthread_sigmask(SIG_UNBLOCK, &alarm, NULL);
-    (void)signal(SIGALRM, SIG_DFL);
+    treadle__os_signal_reset(SIGALRM);
     struct timespec time = to_timespec(max_i64(ns, TREADLE_US));
     struct itimerval timer = {.it_value = {time.tv_sec, time.tv_nsec / TREADLE_US}};
     setitimer(ITIMER_REAL, &timer, NULL);

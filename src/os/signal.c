@@ -95,9 +95,13 @@ bool treadle__os_signal_is_default(int signal) {
     return current.sa_handler == SIG_DFL;
 }
 
-void treadle__os_die_of(int number) {
+void treadle__os_signal_reset(int number) {
     (void)signal(number, SIG_DFL);
     unblock(number);
+}
+
+void treadle__os_die_of(int number) {
+    treadle__os_signal_reset(number);
     (void)raise(number);
     _exit(128 + number); /* process 1 of a container ignores its own signals */
 }

@@ -23,6 +23,9 @@ void treadle__os_signal_take_default(const siginfo_t *info);
 
 bool treadle__os_signal_is_default(int signal);
 
+/* Gives the signal its default action, and unblocks it in the caller. */
+void treadle__os_signal_reset(int number);
+
 /* Ends the process as the signal does by default. */
 _Noreturn void treadle__os_die_of(int number);
 

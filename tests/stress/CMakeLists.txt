@@ -1,7 +1,7 @@
 option(TREADLE_DELAYS "Delay the library's atomic operations at random, for stress tests" OFF)
 
 set(sources cancelling.c cast.c channels.c gauges.c inspecting.c locks.c scheduling.c
-    streams.c watchdog.c)
+    streams.c ../support/loopback.c watchdog.c)
 if(TREADLE_DELAYS)
     if(NOT CMAKE_C_COMPILER_ID STREQUAL GNU)
         message(FATAL_ERROR "TREADLE_DELAYS wraps gcc's builtins, so it needs gcc")

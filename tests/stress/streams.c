@@ -1,4 +1,5 @@
 #include "stress/scenes.h"
+#include "support/loopback.h"
 
 enum { LARGEST_PIECE = 32768 };
 
@@ -65,18 +66,6 @@ static void cut_stream(struct actor *me) {
     close_end(stream, one_in(&me->dice, 2) ? stream->from : stream->to);
 }
 
-static void connect_over_loopback(struct stream *stream) {
-    treadle_io listener;
-    treadle_address address;
-    char text[TREADLE_ADDRESS_MAX];
-    assert_ok(treadle_listen(&listener, "tcp", "127.0.0.1:0"));
-    assert_ok(treadle_own_address(listener, &address));
-    treadle_address_format(&address, text);
-    assert_ok(treadle_dial(&stream->from, "tcp", text, TREADLE_FOREVER));
-    assert_ok(treadle_accept(&stream->to, listener, TREADLE_FOREVER));
-    assert_ok(treadle_close(listener));
-}
-
 void play_stream(struct dice *dice) {
     struct stream stream = {.length = (size_t)roll_size(dice, 2000 * steps_allowed(500)),
                             .salt = (unsigned char)roll(dice, 256),
@@ -92,7 +81,7 @@ void play_stream(struct dice *dice) {
         assert_ok(treadle_memory_pair(&stream.to, &stream.from, 1000U << roll(dice, 6)));
         break;
     default:
-        connect_over_loopback(&stream);
+        connect_over_loopback(&stream.from, &stream.to, TREADLE_FOREVER);
     }
     struct cast cast = {.dice = dice};
     cast_add(&cast, 1, read_stream, &stream);

@@ -1,4 +1,5 @@
 #include "pair.h"
+#include "support/loopback.h"
 
 #include <string.h>
 
@@ -66,15 +67,7 @@ void close_pair(tls_pair *pair) {
 }
 
 void use_tcp(tls_pair *pair) {
-    treadle_io listener;
-    treadle_address address;
-    char text[TREADLE_ADDRESS_MAX];
-    assert_ok(treadle_listen(&listener, "tcp", "127.0.0.1:0"));
-    assert_ok(treadle_own_address(listener, &address));
-    treadle_address_format(&address, text);
-    assert_ok(treadle_dial(&pair->client.transport, "tcp", text, SOON));
-    assert_ok(treadle_accept(&pair->server.transport, listener, SOON));
-    assert_ok(treadle_close(listener));
+    connect_over_loopback(&pair->client.transport, &pair->server.transport, SOON);
 }
 
 void use_tls_1_2(SSL_CTX *context) {
