@@ -126,7 +126,7 @@ static void fill_one_group(void) {
 
 /* For each member of the crowd. */
 struct cost {
-    int64_t ns, bytes;
+    int64_t ns, user_ns, bytes;
 };
 
 static int call(void *gather) {
@@ -140,10 +140,13 @@ static struct cost measure(void (*gather)(void), int size) {
     arrived = left = 0;
     int64_t memory = memory_in_use();
     int64_t start = process_cpu_ns();
+    int64_t user_start = process_user_ns();
     assert_ok(treadle_run(call, &gather));
     assert_ok(treadle_waitgroup_wait(&unfinished, TREADLE_FOREVER));
     assert_result(left, count);
-    struct cost cost = {(process_cpu_ns() - start) / count, (peak_memory - memory) / count};
+    struct cost cost = {.ns = (process_cpu_ns() - start) / count,
+                        .user_ns = (process_user_ns() - user_start) / count,
+                        .bytes = (peak_memory - memory) / count};
 
     assert_eventually(memory_in_use() <= memory + 2 * MIB);
     printf("%7d: %5d ns of CPU and %4d bytes each; %.1f MiB stayed\n", count, (int)cost.ns,
@@ -154,14 +157,16 @@ static struct cost measure(void (*gather)(void), int size) {
 static void check_growth(void (*gather)(void)) {
     if (UNDER_ASAN || UNDER_TSAN)
         skip_test("a sanitizer keeps memory of its own");
+    use_one_malloc_arena();
     int size = (int)number_from_environment("SCALE_COUNT", USUAL_COUNT);
     assert_at_least(size, 10);
     struct cost tenth = measure(gather, size / 10);
     struct cost whole = measure(gather, size);
     assert_at_most(whole.bytes, tenth.bytes * 5 / 4 + 10 * MIB / size);
-    /* Quadratic work would make it ten times as much. Missing the CPU's caches costs something. */
+    /* Quadratic work would make it ten times as much. Missing the CPU's caches costs something.
+     * The kernel's share is left out, since a hypervisor may charge for gigabytes of new pages. */
     if (size >= ENOUGH_TO_TIME)
-        assert_at_most(whole.ns, 5 * tenth.ns);
+        assert_at_most(whole.user_ns, 5 * tenth.ns);
 }
 
 #define QUICK_SWEEPS "sweep=100"

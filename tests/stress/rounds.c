@@ -95,7 +95,6 @@ static void report(const struct run *run) {
     printf("%4" PRId64 " s: %d rounds, %d threads, %d descriptors, %.1f MiB\n",
            (treadle_now() - run->start) / TREADLE_SEC, run->rounds, now.threads, now.descriptors,
            (double)now.memory / MIB);
-    assert_ok(fflush(stdout));
 }
 
 static void live_once(struct run *run) {

@@ -110,6 +110,7 @@ static void start_thread_of_sanitizer(void) {
 int main(int argc, char **argv) {
     if (UNDER_TSAN)
         start_thread_of_sanitizer();
+    assert_ok(setvbuf(stdout, NULL, _IOLBF, 0)); /* a failed assertion flushes nothing */
     assert_ok(setenv("CMOCKA_TEST_ABORT", "1", 1));
     if (argc == 1)
         return run_each_in_a_child();

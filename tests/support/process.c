@@ -1,6 +1,7 @@
 #include "support/process.h"
 
 #include <dirent.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,12 @@ int64_t address_space_bytes(void) {
     return status_field("VmSize:") * 1024;
 }
 
+void use_one_malloc_arena(void) {
+#ifdef __GLIBC__
+    assert_true(mallopt(M_ARENA_MAX, 1));
+#endif
+}
+
 int count_descriptors(void) {
     DIR *folder = opendir("/proc/self/fd");
     assert_non_null(folder);
@@ -75,6 +82,12 @@ static int64_t read_clock(clockid_t clock) {
 
 int64_t process_cpu_ns(void) {
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+int64_t process_user_ns(void) {
+    struct rusage usage;
+    assert_ok(getrusage(RUSAGE_SELF, &usage));
+    return usage.ru_utime.tv_sec * TREADLE_SEC + usage.ru_utime.tv_usec * TREADLE_US;
 }
 
 int64_t thread_cpu_ns(void) {

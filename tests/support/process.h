@@ -10,10 +10,15 @@ int count_mappings(void);
 int64_t resident_bytes(void);
 int64_t address_space_bytes(void);
 
+/* Before a second thread allocates. glibc would give each thread an arena, which takes 64 MiB of
+ * addresses, and whose free top not even malloc_trim gives back. */
+void use_one_malloc_arena(void);
+
 /* How often any thread has gone to sleep, and so how often one has woken. */
 int64_t count_sleeps(void);
 
 int64_t process_cpu_ns(void);
+int64_t process_user_ns(void); /* the part of that outside the kernel */
 int64_t thread_cpu_ns(void);
 
 /* The kernel's id of the calling thread. Unlike pthread_self(), no compiler caches it. */

@@ -44,10 +44,7 @@ static size_t heap_in_use(void) {
 
 TEST(many_lives_leave_no_thread_descriptor_or_memory) {
     skip_if(UNDER_SANITIZER, "a sanitizer replaces malloc, and keeps what is freed");
-#ifdef __GLIBC__
-    /* Otherwise malloc keeps an arena, of 64 MiB of addresses, for each thread that it meets. */
-    assert_true(mallopt(M_ARENA_MAX, 1));
-#endif
+    use_one_malloc_arena();
     int threads = count_threads();
     int descriptors = count_descriptors();
     for (int life = 0; life < 5; life++)
