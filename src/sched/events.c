@@ -56,10 +56,17 @@ void treadle__events_free(struct event_ring *_Atomic *ring) {
     }
 }
 
+static bool is_sample(struct machine *m) {
+    if (!m->p) {
+        return random_below(m, WAKES_PER_SAMPLE) == 0;
+    }
+    unsigned left = m->p->wakes_to_watch;
+    m->p->wakes_to_watch = left > 1 ? (uint8_t)(left - 1) : is_tracing() || is_replaying();
+    return left == 1;
+}
+
 void treadle__watch_wake(struct machine *m, struct goroutine *g) {
-    if (m->p) {
-        m->p->watches_wakes = is_tracing() || is_replaying();
-    } else if (random_below(m, WAKES_PER_SAMPLE) != 0 && !is_tracing()) {
+    if (!is_sample(m) && !is_tracing()) {
         return;
     }
     g->errands |= END_TIMING;
@@ -122,7 +129,7 @@ void treadle__record_run(struct processor *p, struct machine *m, const struct go
                           .since = g->errands & END_TIMING ? g->since : 0, .fn = g->fn};
     memcpy(event.text, goroutine_name(g), strlen(goroutine_name(g)));
     record(p, &event);
-    p->watches_wakes = true;
+    p->wakes_to_watch = 1;
 }
 
 static const char *reason_to_stop(const struct goroutine *g) {

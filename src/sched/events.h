@@ -1,7 +1,7 @@
 /* What the scheduler counts and records for src/inspect.
  *
- * None of it is on a quick path. A P that `watches_wakes` sends its wakes down a slow one: all of
- * them while there is a trace, and otherwise one now and then, as a sample of the wait to be run.
+ * None of it is on a quick path. A P's `wakes_to_watch` go down a slow one: all of them while there
+ * is a trace, and otherwise a few now and then, whose last is a sample of the wait to be run.
  *
  * Each P has a ring of events, which its holder fills and the trace's writer empties. Threads
  * without a P share one more, under a lock. An event that does not fit is dropped, and counted. */
@@ -62,11 +62,14 @@ ALWAYS_INLINE bool is_tracing(void) {
     return unlikely(load_relaxed(&treadle__recorder.is_on));
 }
 
-/* At each review. */
-static inline void sample_wakes(struct processor *p, int64_t now) {
-    if (now - p->sampled_at >= 100 * TREADLE_US || is_tracing()) {
+enum { FARTHEST_SAMPLE = 32 }; /* in wakes */
+
+/* At each review. Always taking the next wake would fall in step with a program that loops. */
+static inline void sample_wakes(struct machine *m, int64_t now) {
+    struct processor *p = m->p;
+    if (p->wakes_to_watch == 0 && (now - p->sampled_at >= 100 * TREADLE_US || is_tracing())) {
         p->sampled_at = now;
-        p->watches_wakes = true;
+        p->wakes_to_watch = (uint8_t)(1 + random_below(m, FARTHEST_SAMPLE));
     }
 }
 

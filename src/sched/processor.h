@@ -44,7 +44,7 @@ struct processor {
     _Atomic uint64_t launched, ended; /* goroutines */
     _Atomic uint32_t share_credit;    /* thieves too: see ready.h */
     uint16_t id;
-    bool watches_wakes; /* so they take the slow path: see events.h */
+    uint8_t wakes_to_watch; /* which take the slow path: see events.h */
 
     /* review.c */
     int64_t reviewed_at;

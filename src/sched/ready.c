@@ -89,7 +89,7 @@ void treadle__wake(struct machine *m, struct goroutine *g) {
 /* Wakes those that are tied to threads, and leaves the others in the queue. */
 static void wake_threads(struct machine *m, struct queue *woken) {
     struct queue movable = {0};
-    bool is_watched = !m->p || m->p->watches_wakes;
+    bool is_watched = !m->p || m->p->wakes_to_watch;
     size_t sample = is_watched ? random_below(m, (uint32_t)woken->length) : SIZE_MAX;
     for (struct goroutine *g; (g = queue_pop(woken));) {
         if (!g->thread || !post_to_thread(g)) {

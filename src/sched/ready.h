@@ -69,7 +69,7 @@ ALWAYS_INLINE void ready_next(struct machine *m, struct goroutine *g) {
     struct processor *p = m->p;
     race_release(g);
     store_release(&g->state, G_ACTIVE);
-    if (unlikely(!p || p->watches_wakes)) {
+    if (unlikely(!p || p->wakes_to_watch)) {
         treadle__ready_watched(m, g);
     } else {
         ready_next_on(p, g);

@@ -258,7 +258,7 @@ struct goroutine *treadle__replay_choose(struct machine *m) {
             resume_thread(m, g->thread);
         } else if (g) {
             p->review_at = load_relaxed(&p->dispatches) + 1;
-            p->watches_wakes = true;
+            p->wakes_to_watch = 1;
             m->last_now = program_now();
             return g;
         } else if (!was_sealed || !jump_to_first_timer(m)) {

@@ -146,7 +146,7 @@ struct goroutine *treadle__review(struct machine *m) {
     }
     int64_t now = treadle__os_now();
     m->last_now = now;
-    sample_wakes(p, now);
+    sample_wakes(m, now);
     gather_events(m, now);
     guard_ring(p);
     treadle__turn_account(p, now);

@@ -94,15 +94,17 @@ static uint64_t count_waits_from(int bucket) {
     return count;
 }
 
+/* Every other wake is a long wait, a rhythm with which the sample must not fall in step. */
 GO_TEST(long_waits_to_run_land_in_high_buckets, .procs = 1, .debug = NO_PREEMPTION) {
-    enum { BUCKET = 20 };
+    enum { BUCKET = 20, SAMPLES = 60 };
     open_gate();
-    for (int64_t give_up = treadle_now() + PATIENCE; count_waits_from(BUCKET) < 5;) {
+    for (int64_t give_up = treadle_now() + PATIENCE; count_waits_from(0) < SAMPLES;) {
         assert_true(treadle_now() < give_up);
         spawn(wait_at_gate, NULL);
         burn_cpu(1 << BUCKET);
         join_all();
     }
+    assert_at_least(count_waits_from(BUCKET), SAMPLES / 6);
     assert_result(count_waits_from(TREADLE_WAIT_BUCKETS - 1), 0);
 }
 
