@@ -1,6 +1,6 @@
 #include "inspect/symbols.h"
 
-#include <dlfcn.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <link.h>
 #include <string.h>
@@ -74,12 +74,38 @@ static bool starts_with(const char *string, const char *prefix, size_t length) {
     return string && strncmp(string, prefix, length) == 0;
 }
 
+struct object {
+    uintptr_t pc;
+    const char *path; /* empty if no object has `pc` */
+    uintptr_t base;
+};
+
+static int match_object(struct dl_phdr_info *candidate, size_t size, void *arg) {
+    (void)size;
+    struct object *object = arg;
+    for (size_t i = 0; i < candidate->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &candidate->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            object->pc - candidate->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            object->path = candidate->dlpi_name[0] ? candidate->dlpi_name : program_invocation_name;
+            object->base = candidate->dlpi_addr;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* Not dladdr, which waits for the whole of a dlopen, constructors included. */
+static struct object object_at(uintptr_t pc) {
+    struct object object = {.pc = pc, .path = ""};
+    dl_iterate_phdr(match_object, &object);
+    return object;
+}
+
 /* Built with -ffile-prefix-map, the runtime's folder may be ./src/, as may the program's. */
 static bool is_runtime_file(const char *file, uintptr_t pc) {
-    Dl_info object = {0};
     return starts_with(file, __FILE__, sizeof __FILE__ - sizeof "inspect/symbols.c") &&
-           (file[0] == '/' || (dladdr((void *)pc, &object) && object.dli_fname &&
-                               strstr(object.dli_fname, "libtreadle")));
+           (file[0] == '/' || strstr(object_at(pc).path, "libtreadle"));
 }
 
 static bool is_inside_runtime(const char *file, const char *function, uintptr_t pc) {
@@ -127,12 +153,9 @@ static void find_frames_at(uintptr_t pc, struct search search) {
     if (search.found_source || is_inside_runtime(NULL, function, pc)) {
         return;
     }
-    Dl_info object = {0};
-    (void)dladdr((void *)pc, &object);
-    function = function ? function : object.dli_sname;
-    search.take(&(struct frame){search.prefix, function ? function : "?",
-                                object.dli_fname ? object.dli_fname : "",
-                                pc - (uintptr_t)object.dli_fbase, false},
+    struct object object = object_at(pc);
+    search.take(&(struct frame){search.prefix, function ? function : "?", object.path,
+                                pc - object.base, false},
                 search.arg);
 }
 

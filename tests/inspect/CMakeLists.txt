@@ -8,6 +8,9 @@ foreach(suite dump reports deadlock stats)
     treadle_add_test(${suite}.c SOURCES states.c PROCS 2)
 endforeach()
 
+# The shared library has an unwinder to itself.
+treadle_add_test(held_locks.c WHITE_BOX SOURCES states.c PROCS 2)
+
 foreach(program traced debugged)
     add_executable(inspect_${program} ${program}.c)
     target_link_libraries(inspect_${program} PRIVATE treadle::treadle)
