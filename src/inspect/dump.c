@@ -5,6 +5,7 @@
 
 #include "inspect/census.h"
 #include "inspect/digest.h"
+#include "inspect/symbols.h"
 #include "os/keep_errno.h"
 #include "os/report.h"
 #include "os/thread.h"
@@ -79,11 +80,22 @@ static void read_sleeper(struct machine *m, void *reading) {
     read_goroutine(m->g, m, goroutine_is_waiting(m->g) ? WAITING : RUNNABLE, reading);
 }
 
-static void read_world(struct reading *reading, struct machine *m, enum halting whom) {
-    treadle__freeze_world(m);
-    treadle__halt_world(m, whom, treadle__os_now() + TIME_TO_HALT);
+static void stop_world(struct machine *m, enum halting whom, void (*probe)(void *)) {
+    do {
+        treadle__freeze_world(m);
+        treadle__halt_world(m, whom, treadle__os_now() + TIME_TO_HALT);
+    } while (!treadle__probe_world(m, probe));
+}
+
+static void read_world(struct reading *reading) {
     reading->now = program_now();
     treadle__for_each_goroutine(read_goroutine, reading);
+    treadle__for_each_sleeper(read_sleeper, reading);
+}
+
+static void probe_unwinder(void *unused) {
+    (void)unused;
+    treadle__unwind_prepare();
 }
 
 static void read_and_go_on(struct reading *reading) {
@@ -92,11 +104,13 @@ static void read_and_go_on(struct reading *reading) {
     reading->self = m;
     reading->now = program_now();
     if (begin_visit_if_running(m)) {
-        read_world(reading, m, HALT_COMPUTING);
+        stop_world(m, HALT_COMPUTING, probe_unwinder);
+        read_world(reading);
         treadle__thaw_world();
         end_visit(m);
+    } else {
+        treadle__for_each_sleeper(read_sleeper, reading);
     }
-    treadle__for_each_sleeper(read_sleeper, reading);
     leave(m);
 }
 
@@ -130,11 +144,16 @@ void treadle__dump_survivors(const char *headline) {
     treadle__digest_free(&reading.digest);
 }
 
+static void probe_unwinder_and_symbols(void *unused) {
+    probe_unwinder(unused);
+    treadle__symbols_probe();
+}
+
 void treadle__dump_finally(struct machine *m, const char *headline) {
     struct reading reading = {.self = m};
     treadle__unwind_prepare();
-    read_world(&reading, m, HALT_ALL);
-    treadle__for_each_sleeper(read_sleeper, &reading);
+    stop_world(m, HALT_ALL, probe_unwinder_and_symbols);
+    read_world(&reading);
     TEXT_TO(text, NULL, STDERR_FILENO);
     (void)print_and_free(&reading, &text, headline);
 }

@@ -34,6 +34,11 @@ static int count_loads(struct dl_phdr_info *object, size_t size, void *loads) {
     return 1;
 }
 
+void treadle__symbols_probe(void) {
+    uint64_t unused = 0;
+    dl_iterate_phdr(count_loads, &unused);
+}
+
 /* A state knows the libraries that were loaded when it was made, and cannot be freed. So only a few
  * are ever made. */
 static struct backtrace_state *symbol_tables(void) {

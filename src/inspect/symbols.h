@@ -17,4 +17,7 @@ uint64_t treadle__looks_of(const struct backtrace *trace, uintptr_t pc);
 
 const char *treadle__function_name(uintptr_t pc); /* NULL if it is not known */
 
+/* Takes and releases the only lock that the rest need, which is the dynamic loader's. */
+void treadle__symbols_probe(void);
+
 #endif

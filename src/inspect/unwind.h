@@ -13,7 +13,8 @@ struct backtrace {
     uintptr_t pcs[MOST_FRAMES]; /* innermost first; each lies within an instruction of its line */
 };
 
-/* The unwinder's first use may allocate, so this comes before stopping anyone. */
+/* The unwinder's first use may allocate, so this comes before stopping anyone. It takes and
+ * releases whatever lock the unwinder needs. */
 void treadle__unwind_prepare(void);
 
 /* The stack must not change meanwhile. If it is in a signal handler, that is left out. */

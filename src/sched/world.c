@@ -12,6 +12,21 @@ enum { ATTEMPTS_PER_SIGNAL = 4 };
 static _Atomic uint32_t thaws;
 static _Atomic int held_up; /* workers that a freeze has made to wait */
 
+static atomic_bool is_probed;      /* from a probe's start until the thaw */
+static _Atomic int64_t probe_ends; /* or 0; whoever clears it must thaw the world */
+
+static bool claim_thaw(int64_t ends) {
+    return atomic_compare_exchange_strong(&probe_ends, &ends, 0);
+}
+
+static void await_thaw(uint32_t thaws_before) {
+    int64_t ends = atomic_load(&probe_ends);
+    treadle__os_futex_wait(&thaws, thaws_before, ends ? ends : NEVER);
+    if (ends && treadle__os_now() >= ends && claim_thaw(ends)) {
+        treadle__thaw_world();
+    }
+}
+
 void treadle__rest(struct machine *m) {
     store_release(&m->resting, true);
 }
@@ -28,7 +43,7 @@ void treadle__end_rest(struct machine *m) {
             break;
         }
         treadle__rest(m);
-        treadle__os_futex_wait(&thaws, thaws_before, NEVER);
+        await_thaw(thaws_before);
         atomic_store(&m->resting, false);
     }
     atomic_fetch_sub(&held_up, 1);
@@ -50,6 +65,9 @@ static void take_repose(void *arg) {
 }
 
 void treadle__rest_during(struct machine *m, void (*sleep)(void *), void *arg) {
+    if (!load_relaxed(&m->inside) && atomic_load(&is_probed)) {
+        return; /* it may have taken a lock since the probe did */
+    }
     treadle__context_expose(&m->exposed, take_repose, &(struct repose){m, sleep, arg});
 }
 
@@ -136,7 +154,18 @@ void treadle__halt_world(const struct machine *m, enum halting whom, int64_t unt
     }
 }
 
+bool treadle__probe_world(struct machine *m, void (*probe)(void *)) {
+    int64_t ends = treadle__os_now() + TIME_TO_PROBE;
+    atomic_store(&is_probed, true);
+    atomic_store(&probe_ends, ends);
+    atomic_fetch_add(&thaws, 1);
+    treadle__os_futex_wake(&thaws, 1);    /* to keep the time */
+    treadle__rest_during(m, probe, NULL); /* or the next freezer would wait for the lock too */
+    return claim_thaw(ends);
+}
+
 void treadle__thaw_world(void) {
+    atomic_store(&is_probed, false);
     sched_lock();
     for (struct machine *m = first_worker(); m; m = m->next_worker) {
         atomic_fetch_and(&m->request, ~HALTED);

@@ -37,4 +37,11 @@ enum halting {
 /* While it is frozen. It gives up at `until` on those that have not obeyed. */
 void treadle__halt_world(const struct machine *m, enum halting whom, int64_t until);
 
+#define TIME_TO_PROBE (50 * TREADLE_MS)
+
+/* After halting: calls `probe`, which takes and releases locks that the program may hold. If that
+ * lasts, one who was halted thaws the world, and this returns false. Otherwise no halted goroutine
+ * holds those locks, and no more are halted until the thaw. */
+bool treadle__probe_world(struct machine *m, void (*probe)(void *));
+
 #endif

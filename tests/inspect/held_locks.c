@@ -1,5 +1,6 @@
-/* Dumps while the program holds a lock of the dynamic loader's. */
+/* Dumps while the program holds a lock of the dynamic loader's or the unwinder's. */
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -43,4 +44,68 @@ GO_TEST(a_dump_does_not_wait_for_dlopen) {
     assert_ok(close(ends[1]));
     assert_ok(pthread_join(loader, NULL));
     assert_ok(close(ends[0]));
+}
+
+static int quit_and_compute(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)object;
+    (void)size;
+    (void)unused;
+    assert_ok(kill(getpid(), SIGQUIT));
+    burn_cpu(200 * TREADLE_MS);
+    return 1;
+}
+
+static void quit_among_libraries(void *unused) {
+    alarm(PATIENCE / TREADLE_SEC);
+    assert_ok(treadle_go_with(&(treadle_attr){.name = "porter"}, wait_at_gate, NULL));
+    dl_iterate_phdr(quit_and_compute, unused);
+    assert_ok(treadle_sleep(PATIENCE));
+}
+
+static void assert_quits(child_result (*in_child)(void (*)(void *), void *)) {
+    require_glibc();
+    assert_true(signal(SIGQUIT, SIG_DFL) != SIG_ERR);
+    child_result child = in_child(quit_among_libraries, NULL);
+    assert_killed(child, SIGQUIT);
+    assert_contains(child.err, "\"porter\" [");
+}
+
+TEST(sigquit_while_a_goroutine_lists_the_libraries) {
+    assert_quits(go_in_child);
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak)) void __register_frame(void *table);
+__attribute__((weak)) void __deregister_frame(void *table);
+__attribute__((weak)) void *_Unwind_FindEnclosingFunction(void *pc);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* As each frame of a C++ throw does. */
+static void look_up_frames(void *unused) {
+    while (!stopping())
+        _Unwind_FindEnclosingFunction(&unused);
+}
+
+/* Once a table is registered, as in a static program or by a JIT, libgcc 12 takes a mutex. */
+static void dump_beside_unwinding(void) {
+    static uint32_t table_with_no_frame[] = {12, 0, 0x78010001, 16, 0};
+    require_glibc();
+    skip_if(!__register_frame, "there is no unwinder");
+    alarm(PATIENCE / TREADLE_SEC);
+    __register_frame(table_with_no_frame);
+    spawn_many(3, look_up_frames);
+    for (int i = 0; i < 10; i++) {
+        assert_ok(treadle_sleep(5 * TREADLE_MS));
+        assert_contains(dump_now(), " goroutines\n");
+    }
+    stop_and_join_all();
+    __deregister_frame(table_with_no_frame);
+}
+
+TEST(a_thread_dumps_beside_the_unwinder) {
+    dump_beside_unwinding();
+}
+
+GO_TEST(a_goroutine_with_the_only_p_does, .procs = 1) {
+    dump_beside_unwinding();
 }
