@@ -149,10 +149,17 @@ static void probe_unwinder_and_symbols(void *unused) {
     treadle__symbols_probe();
 }
 
+static atomic_bool has_stopped_for_good;
+
+bool treadle__world_has_stopped_for_good(void) {
+    return atomic_load(&has_stopped_for_good);
+}
+
 void treadle__dump_finally(struct machine *m, const char *headline) {
     struct reading reading = {.self = m};
     treadle__unwind_prepare();
     stop_world(m, HALT_ALL, probe_unwinder_and_symbols);
+    atomic_store(&has_stopped_for_good, true);
     read_world(&reading);
     TEXT_TO(text, NULL, STDERR_FILENO);
     (void)print_and_free(&reading, &text, headline);

@@ -14,14 +14,22 @@
 
 enum { DEADLOCK_STATUS = 2 };
 
+static const int64_t TIME_TO_STOP = 2 * TREADLE_SEC;
 static const int64_t TIME_TO_DUMP = 60 * TREADLE_SEC;
 
 static struct sigaction earlier_action;
 static atomic_bool is_quitting;
 
+static void sleep_through_signals(int64_t ns) {
+    for (int64_t left = ns, until = treadle__os_now() + ns; left > 0;
+         left = until - treadle__os_now()) {
+        treadle__os_sleep(left);
+    }
+}
+
 /* sysmon makes the dump, since this thread may hold any lock. If that cannot be one of the
  * runtime's, the thread stays here: back from an interrupted call, it might end the process first.
- */
+ * It leaves if the world does not stop, since it may be what the loader or a collector awaits. */
 static void on_quit(int signal, siginfo_t *info, void *context) {
     (void)info;
     (void)context;
@@ -32,10 +40,11 @@ static void on_quit(int signal, siginfo_t *info, void *context) {
     if (treadle__self && load_relaxed(&treadle__self->inside)) {
         return;
     }
-    for (int64_t until = treadle__os_now() + TIME_TO_DUMP; treadle__os_now() < until;) {
-        treadle__os_sleep(TIME_TO_DUMP);
+    sleep_through_signals(TIME_TO_STOP);
+    if (treadle__world_has_stopped_for_good()) {
+        sleep_through_signals(TIME_TO_DUMP);
+        treadle__os_die_of(signal);
     }
-    treadle__os_die_of(signal);
 }
 
 void treadle__inspect_pass(struct machine *m) {

@@ -53,6 +53,35 @@ TEST(an_idle_program_is_collected_each_period, WITH_GC) {
     assert_ok(treadle_shutdown(treadle_after(PATIENCE)));
 }
 
+static void quit_in_collection(GC_EventType event) {
+    if (event == GC_EVENT_MARK_START && treadle_id() != 0) {
+        assert_ok(kill(getpid(), SIGQUIT));
+        burn_cpu(20 * TREADLE_MS);
+    }
+}
+
+static void collect_and_wait(void *unused) {
+    (void)unused;
+    GC_gcollect();
+    assert_ok(treadle_sleep(PATIENCE));
+}
+
+static void pause_beside_a_collection(void *unused) {
+    assert_true(signal(SIGQUIT, SIG_DFL) != SIG_ERR);
+    alarm(PATIENCE / TREADLE_SEC);
+    GC_set_on_collection_event(quit_in_collection);
+    assert_ok(treadle_gc_init());
+    spawn(collect_and_wait, unused);
+    for (;;)
+        pause();
+}
+
+TEST(sigquit_may_land_on_a_thread_that_the_collector_has_stopped, WITH_GC) {
+    child_result child = run_in_child(pause_beside_a_collection, NULL);
+    assert_killed(child, SIGQUIT);
+    assert_contains(child.err, "treadle: SIGQUIT: 1 goroutine\n");
+}
+
 static int collect(void *unused) {
     (void)unused;
     GC_gcollect();

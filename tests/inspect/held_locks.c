@@ -74,6 +74,10 @@ TEST(sigquit_while_a_goroutine_lists_the_libraries) {
     assert_quits(go_in_child);
 }
 
+TEST(sigquit_while_the_thread_that_takes_it_does) {
+    assert_quits(run_in_child);
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 __attribute__((weak)) void __register_frame(void *table);
 __attribute__((weak)) void __deregister_frame(void *table);
