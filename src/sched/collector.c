@@ -22,6 +22,7 @@ struct collections treadle__collections;
 static treadle_collector collector; /* set only while the runtime is off */
 static _Atomic int64_t period = 120 * TREADLE_SEC;
 static _Atomic int64_t quiet_since;
+static atomic_bool has_goroutine; /* a collection may outlast the period */
 
 /* Of the current collection. */
 static int64_t paused_at;
@@ -68,12 +69,18 @@ void treadle__collector_thread_end(struct machine *m) {
     }
 }
 
+static void collect(void *unused) {
+    collector.collect(unused);
+    atomic_store(&has_goroutine, false);
+}
+
 static void start_collection(struct machine *m) {
     treadle__visit_to_wake(m); /* a shutdown either sees this, or is seen */
-    if (atomic_load(&treadle__sched.phase) == PHASE_RUNNING) {
-        struct goroutine *g = treadle__goroutine_new(m, &(treadle_attr){.name = "collector"},
-                                                     collector.collect, NULL, NULL);
+    if (atomic_load(&treadle__sched.phase) == PHASE_RUNNING && !atomic_load(&has_goroutine)) {
+        struct goroutine *g =
+            treadle__goroutine_new(m, &(treadle_attr){.name = "collector"}, collect, NULL, NULL);
         if (g) {
+            atomic_store(&has_goroutine, true);
             treadle__goroutine_launch(m, g);
         }
     }

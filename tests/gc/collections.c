@@ -53,6 +53,22 @@ TEST(an_idle_program_is_collected_each_period, WITH_GC) {
     assert_ok(treadle_shutdown(treadle_after(PATIENCE)));
 }
 
+static void prolong_collection(GC_EventType event) {
+    if (event == GC_EVENT_MARK_START)
+        burn_cpu(20 * TREADLE_MS);
+}
+
+TEST(periodic_collections_do_not_pile_up, WITH_GC) {
+    GC_set_on_collection_event(prolong_collection);
+    assert_ok(treadle_gc_init());
+    treadle_gc_set_period(TREADLE_MS);
+    treadle_procs();
+    assert_eventually(stats_now().collections >= 5);
+    treadle_gc_set_period(0);
+    treadle_stats stats = stats_now();
+    assert_at_most(stats.started, stats.collections + 2);
+}
+
 static void quit_in_collection(GC_EventType event) {
     if (event == GC_EVENT_MARK_START && treadle_id() != 0) {
         assert_ok(kill(getpid(), SIGQUIT));
