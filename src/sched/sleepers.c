@@ -5,11 +5,13 @@
  *
  *   1. every P idle, every worker and sysmon asleep, and no timer
  *   2. no thread in the process but the runtime's and those in the list
- *   3. each of those, and each goroutine, in a wait that only another could end
- *   4. the same as in 1, and no dispatch since
+ *   3. the same as in 1, and no dispatch since
+ *   4. each of those threads, and each goroutine, in a wait that only another could end
+ *   5. the same as in 3
  *
- * A goroutine needs a dispatch to go on, so none ran from 1 to 4, and none made a thread. Whatever
- * other threads did was done by 2, and so shows in 3. */
+ * A goroutine needs a dispatch to go on, so none ran from 1 to 5, and none made a thread. Whatever
+ * other threads did was done by 2. A timer that they set shows in 3, or has fired and shows in 4,
+ * with the rest. */
 #include "sched/sleepers.h"
 
 #include "os/clock.h"
@@ -118,9 +120,14 @@ static bool gives_hope(void *record, void *arg) {
     return !is_stuck(g, inquiry);
 }
 
+static bool has_stayed_still(const struct stillness *before) {
+    struct stillness after;
+    return is_runtime_still(&after) && after.dispatches == before->dispatches &&
+           after.threads == before->threads;
+}
+
 static bool is_deadlocked(struct inquiry *inquiry, bool runtime_runs) {
     struct stillness before = {0};
-    struct stillness after = {0};
     if (runtime_runs && !is_runtime_still(&before)) {
         return false;
     }
@@ -129,13 +136,14 @@ static bool is_deadlocked(struct inquiry *inquiry, bool runtime_runs) {
         before.threads + treadle__collector_threads() + inquiry->threads + 1) {
         return false;
     }
+    if (runtime_runs && !has_stayed_still(&before)) {
+        return false;
+    }
     visit_sleepers(question_thread, inquiry);
     treadle__listing_begin();
     inquiry->has_hope |= treadle__find_object(RECORD_CLASS, gives_hope, inquiry);
     treadle__listing_end();
-    return !inquiry->has_hope &&
-           (!runtime_runs || (is_runtime_still(&after) && after.dispatches == before.dispatches &&
-                              after.threads == before.threads));
+    return !inquiry->has_hope && (!runtime_runs || has_stayed_still(&before));
 }
 
 static void check_for_deadlock(struct machine *m, bool awaits_goroutines) {

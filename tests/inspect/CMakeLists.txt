@@ -11,6 +11,10 @@ endforeach()
 # The shared library has an unwinder to itself.
 treadle_add_test(held_locks.c WHITE_BOX SOURCES states.c PROCS 2)
 
+treadle_add_test(slow_search.c WHITE_BOX PROCS 2)
+target_link_options(test_inspect_slow_search PRIVATE
+    LINKER:--wrap=treadle__os_count_threads,--wrap=treadle__find_object)
+
 foreach(program traced debugged)
     add_executable(inspect_${program} ${program}.c)
     target_link_libraries(inspect_${program} PRIVATE treadle::treadle)
