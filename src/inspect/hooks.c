@@ -1,5 +1,6 @@
 /* What the scheduler asks of inspection: sched/inspector.h. */
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <unistd.h>
 
 #include "inspect/dump.h"
@@ -78,6 +79,8 @@ void treadle__inspect_failed_shutdown(void) {
 void treadle__inspect_deadlock(struct machine *m) {
     treadle__dump_finally(m, "treadle: fatal: deadlock: nothing can wake any thread, or any of ");
     treadle__trace_finish();
+    __fsetlocking(stdout, FSETLOCKING_BYCALLER); /* one who is stuck may hold their locks */
+    __fsetlocking(stderr, FSETLOCKING_BYCALLER);
     (void)fflush(NULL); /* not exit(), whose handlers might wait too */
     treadle__exit_at_once(DEADLOCK_STATUS);
 }

@@ -1,4 +1,4 @@
-/* Dumps while the program holds a lock of the dynamic loader's or the unwinder's. */
+/* Dumps while the program holds a lock of the dynamic loader's, the unwinder's or stdio's. */
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
@@ -112,4 +112,24 @@ TEST(a_thread_dumps_beside_the_unwinder) {
 
 GO_TEST(a_goroutine_with_the_only_p_does, .procs = 1) {
     dump_beside_unwinding();
+}
+
+static void wait_with_stdout_locked(void *unused) {
+    treadle_lock_thread();
+    flockfile(stdout);
+    printf("half a line");
+    wait_at_gate(unused);
+}
+
+static void deadlock_with_stdout_locked(void *unused) {
+    alarm(PATIENCE / TREADLE_SEC);
+    spawn(wait_with_stdout_locked, unused);
+    join_all();
+}
+
+TEST(a_deadlock_ends_the_process_though_stdout_is_locked) {
+    require_glibc();
+    child_result child = run_in_child(deadlock_with_stdout_locked, NULL);
+    assert_exited(child, 2);
+    assert_string_equal(child.out, "half a line");
 }
