@@ -69,10 +69,10 @@ struct stillness {
 
 static bool is_runtime_still(struct stillness *seen) {
     sched_lock();
+    *seen = (struct stillness){.threads = treadle__workers_alive() + treadle__services_running()};
     bool is_still = sched->sysmon_is_asleep && treadle__workers_starting() == 0 &&
                     load_relaxed(&sched->shared_timers->earliest) == NEVER &&
                     !atomic_load(&sleepers.expects_signals);
-    *seen = (struct stillness){.threads = treadle__workers_alive() + treadle__services_running()};
     for (int id = 0; id < processors_allocated(); id++) {
         const struct processor *p = sched->processors[id];
         seen->dispatches += load_relaxed(&p->dispatches);

@@ -218,14 +218,14 @@ int treadle__worker_start(void) {
     if (!m) {
         return -ENOMEM;
     }
-    atomic_fetch_add(&workers.alive, 1);
     atomic_fetch_add(&workers.starting, 1);
+    atomic_fetch_add(&workers.alive, 1);
     int error =
         treadle__os_thread_start(&m->thread, own_stack(m), workers.stack_size, worker_main, m);
     m->has_thread = !error;
     if (error) {
-        atomic_fetch_sub(&workers.starting, 1);
         atomic_fetch_sub(&workers.alive, 1);
+        atomic_fetch_sub(&workers.starting, 1);
         sched_lock();
         line_join(&workers.dead, m, true);
         sched_unlock();

@@ -10,6 +10,7 @@ void treadle__workers_init(void);
 /* By one thread at a time. It can wait for malloc's locks. */
 int treadle__worker_start(void);
 
+/* Read in this order, a worker that is alive but has no thread yet shows as starting. */
 int treadle__workers_alive(void);
 int treadle__workers_starting(void);
 
