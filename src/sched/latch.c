@@ -3,20 +3,7 @@
 #include "os/thread.h"
 #include "sched/scheduler.h"
 
-enum { FIRST_STREAK = 512, MOST_DOUBLINGS = 6 };
-
-static bool grab(struct latch *latch) {
-    bool held = false;
-    return atomic_compare_exchange_strong_explicit(&latch->held, &held, true, memory_order_acquire,
-                                                   memory_order_relaxed);
-}
-
-static NOINLINE void contend(struct latch *latch) {
-    unsigned attempts = 0;
-    do {
-        treadle__back_off(&attempts);
-    } while (load_relaxed(&latch->held) || !grab(latch));
-}
+enum { MOST_DOUBLINGS = 6 };
 
 /* A P changes hands only under the scheduler's lock, and while its M holds no latch. The lock also
  * keeps a shutdown from freeing either, for a latch may outlive the P that it is biased to. */
@@ -30,7 +17,7 @@ static bool is_held_by_bias(int id, const struct latch *latch, enum lock_rank ra
     return held;
 }
 
-static NOINLINE void revoke_bias(struct latch *latch, enum lock_rank rank) {
+static void revoke_bias(struct latch *latch, enum lock_rank rank) {
     int id = (int)(load_relaxed(&latch->owner) & ~BIASED);
     store_relaxed(&latch->owner, (uint16_t)id);
     latch->streak = 0;
@@ -47,30 +34,32 @@ static NOINLINE void revoke_bias(struct latch *latch, enum lock_rank rank) {
 }
 
 /* A revocation interrupts every CPU that runs a P, so it costs more where there are more. */
-static bool has_earned_bias(struct latch *latch) {
-    if (likely(++latch->streak % FIRST_STREAK != 0)) {
-        return false;
-    }
+static bool has_earned_bias(const struct latch *latch) {
     int64_t pairs_of_ps = (load_relaxed(&treadle__sched.procs) + 1) / 2;
     int64_t needed = (pairs_of_ps * FIRST_STREAK) << latch->revocations;
     return latch->streak >= min_i64(needed, FIRST_STREAK << MOST_DOUBLINGS) &&
            treadle__sched.can_fence_all_threads;
 }
 
-void treadle__latch_acquire_unbiased(struct machine *m, struct latch *latch, enum lock_rank rank) {
-    store_release(&m->holds[rank], NULL);
-    if (unlikely(!grab(latch))) {
-        contend(latch);
+static NOINLINE void acquire_slowly(struct machine *m, struct latch *latch, enum lock_rank rank) {
+    for (unsigned attempts = 0; load_relaxed(&latch->held) || !latch_grab(latch);) {
+        treadle__back_off(&attempts);
     }
-    unsigned owner = load_relaxed(&latch->owner);
-    if (unlikely(owner & BIASED)) {
+    if (latch_count_streak(m, latch)) {
+        return;
+    }
+    if (load_relaxed(&latch->owner) & BIASED) {
         revoke_bias(latch, rank);
-    } else if ((owner | BIASED) != m->bias_tag) {
-        if (m->p) {
-            store_relaxed(&latch->owner, m->p->id);
-        }
-        latch->streak = 0;
-    } else if (has_earned_bias(latch)) {
+        return;
+    }
+    latch->streak++;
+    if (m->p && has_earned_bias(latch)) {
         store_relaxed(&latch->owner, m->bias_tag);
+    }
+}
+
+void treadle__latch_acquire_unbiased(struct machine *m, struct latch *latch, enum lock_rank rank) {
+    if (!latch_try_unbiased(m, latch, rank)) {
+        acquire_slowly(m, latch, rank);
     }
 }

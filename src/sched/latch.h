@@ -14,7 +14,7 @@
 
 #include "sched/machine.h"
 
-enum { BIASED = 1U << 15 };
+enum { BIASED = 1U << 15, FIRST_STREAK = 512 };
 
 struct latch {
     atomic_bool held;
@@ -33,25 +33,57 @@ ALWAYS_INLINE bool latch_try_bias(struct machine *m, struct latch *latch, enum l
 
 void treadle__latch_acquire_unbiased(struct machine *m, struct latch *latch, enum lock_rank rank);
 
+ALWAYS_INLINE bool latch_grab(struct latch *latch) {
+    bool held = false;
+    return atomic_compare_exchange_strong_explicit(&latch->held, &held, true, memory_order_acquire,
+                                                   memory_order_relaxed);
+}
+
+/* Under the spinlock. False, with nothing changed, if a bias must be revoked or may be due. */
+ALWAYS_INLINE bool latch_count_streak(const struct machine *m, struct latch *latch) {
+    unsigned owner = load_relaxed(&latch->owner);
+    unsigned id = m->bias_tag & ~BIASED;
+    unsigned streak = latch->streak * (unsigned)(owner == id) + 1; /* a branch would be a toss-up */
+    if (unlikely((owner & BIASED) || streak % FIRST_STREAK == 0)) {
+        return false;
+    }
+    store_relaxed(&latch->owner, (uint16_t)id);
+    latch->streak = (uint16_t)streak;
+    return true;
+}
+
+/* The usual case of the second half, with no call. If it fails, the whole must follow. */
+ALWAYS_INLINE bool latch_try_unbiased(struct machine *m, struct latch *latch, enum lock_rank rank) {
+    store_release(&m->holds[rank], NULL);
+    if (unlikely(!latch_grab(latch))) {
+        return false;
+    }
+    if (likely(latch_count_streak(m, latch))) {
+        return true;
+    }
+    store_release(&latch->held, false);
+    return false;
+}
+
 ALWAYS_INLINE void latch_acquire(struct machine *m, struct latch *latch, enum lock_rank rank) {
     if (!latch_try_bias(m, latch, rank)) {
         treadle__latch_acquire_unbiased(m, latch, rank);
     }
 }
 
-/* After latch_try_bias() has succeeded. */
-ALWAYS_INLINE void latch_release_bias(struct machine *m, enum lock_rank rank) {
+/* For a caller that knows how it took the latch. */
+ALWAYS_INLINE void latch_release_as(struct machine *m, struct latch *latch, enum lock_rank rank,
+                                    bool by_bias) {
     lock_order_leave(rank);
-    store_release(&m->holds[rank], NULL);
+    if (by_bias) {
+        store_release(&m->holds[rank], NULL);
+    } else {
+        store_release(&latch->held, false);
+    }
 }
 
 ALWAYS_INLINE void latch_release(struct machine *m, struct latch *latch, enum lock_rank rank) {
-    if (likely(load_relaxed(&m->holds[rank]))) {
-        latch_release_bias(m, rank);
-    } else {
-        lock_order_leave(rank);
-        store_release(&latch->held, false);
-    }
+    latch_release_as(m, latch, rank, likely(load_relaxed(&m->holds[rank])));
 }
 
 #endif

@@ -167,7 +167,7 @@ ALWAYS_INLINE int operate(treadle_chan *chan, treadle_op op, void *elem, int64_t
     } else {
         chan_pop(chan, elem);
     }
-    latch_release_bias(m, RANK_OBJECT);
+    latch_release_as(m, &chan->latch, RANK_OBJECT, true);
     leave(m);
     return 0;
 }

@@ -80,15 +80,9 @@ static struct machine *lock_latched(struct machine *m, struct mutex *mutex) {
     return m;
 }
 
-/* How far a quick path got before it had to give up. */
+/* How far a quick path got before it had to give up. Each way out is a tail call, so that the quick
+ * paths need no stack frame. */
 enum progress { HALF_ENTERED, HALF_LATCHED, LATCHED };
-
-ALWAYS_INLINE enum progress try_to_latch(struct machine *m, struct mutex *mutex) {
-    if (!try_enter(m)) {
-        return HALF_ENTERED;
-    }
-    return latch_try_bias(m, &mutex->latch, RANK_OBJECT) ? LATCHED : HALF_LATCHED;
-}
 
 ALWAYS_INLINE struct machine *finish_latching(struct machine *m, struct mutex *mutex,
                                               enum progress progress, enum entry entry) {
@@ -102,25 +96,30 @@ ALWAYS_INLINE struct machine *finish_latching(struct machine *m, struct mutex *m
 }
 
 static NOINLINE void lock_slowly(struct mutex *mutex, struct machine *m, enum progress progress) {
-    m = finish_latching(m, mutex, progress, ENTRY_WAITING);
+    leave(lock_latched(finish_latching(m, mutex, progress, ENTRY_WAITING), mutex));
+}
+
+ALWAYS_INLINE void lock_quickly(struct mutex *mutex, struct machine *m, bool by_bias) {
     if (likely(take_if_free(mutex))) {
-        latch_release(m, &mutex->latch, RANK_OBJECT);
+        latch_release_as(m, &mutex->latch, RANK_OBJECT, by_bias);
+        leave(m);
     } else {
-        m = lock_latched(m, mutex);
+        lock_slowly(mutex, m, LATCHED);
     }
-    leave(m);
 }
 
 void treadle_mutex_lock(treadle_mutex *mutex) {
     struct mutex *inner = (struct mutex *)mutex;
     struct machine *m = treadle__self;
-    enum progress progress = try_to_latch(m, inner);
-    if (unlikely(progress != LATCHED || !take_if_free(inner))) {
-        lock_slowly(inner, m, progress);
-        return;
+    if (!try_enter(m)) {
+        lock_slowly(inner, m, HALF_ENTERED);
+    } else if (latch_try_bias(m, &inner->latch, RANK_OBJECT)) {
+        lock_quickly(inner, m, true);
+    } else if (latch_try_unbiased(m, &inner->latch, RANK_OBJECT)) {
+        lock_quickly(inner, m, false);
+    } else {
+        lock_slowly(inner, m, HALF_LATCHED);
     }
-    latch_release_bias(m, RANK_OBJECT);
-    leave(m);
 }
 
 bool treadle_mutex_trylock(treadle_mutex *mutex) {
@@ -183,16 +182,27 @@ static NOINLINE void unlock_slowly(struct mutex *mutex, struct machine *m, enum 
     }
 }
 
+ALWAYS_INLINE void unlock_quickly(struct mutex *mutex, struct machine *m, bool by_bias) {
+    if (likely(load_relaxed(&mutex->locked) && !must_wake(mutex))) {
+        race_release(mutex);
+        store_relaxed(&mutex->locked, false);
+        latch_release_as(m, &mutex->latch, RANK_OBJECT, by_bias);
+        leave(m);
+    } else {
+        unlock_slowly(mutex, m, LATCHED);
+    }
+}
+
 void treadle_mutex_unlock(treadle_mutex *mutex) {
     struct mutex *inner = (struct mutex *)mutex;
     struct machine *m = treadle__self;
-    enum progress progress = try_to_latch(m, inner);
-    if (unlikely(progress != LATCHED || !load_relaxed(&inner->locked) || must_wake(inner))) {
-        unlock_slowly(inner, m, progress);
-        return;
+    if (!try_enter(m)) {
+        unlock_slowly(inner, m, HALF_ENTERED);
+    } else if (latch_try_bias(m, &inner->latch, RANK_OBJECT)) {
+        unlock_quickly(inner, m, true);
+    } else if (latch_try_unbiased(m, &inner->latch, RANK_OBJECT)) {
+        unlock_quickly(inner, m, false);
+    } else {
+        unlock_slowly(inner, m, HALF_LATCHED);
     }
-    race_release(inner);
-    store_relaxed(&inner->locked, false);
-    latch_release_bias(m, RANK_OBJECT);
-    leave(m);
 }
