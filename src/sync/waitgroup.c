@@ -10,6 +10,7 @@
 #include "sched/wait.h"
 
 enum { LOCKED = 1, HAS_WAITERS = 2, FLAGS = LOCKED | HAS_WAITERS, COUNT_SHIFT = 2 };
+enum { FIRST_BACK_OFF = 3 };
 
 static const int64_t COUNT_LIMIT = INT64_C(1) << 61;
 
@@ -48,7 +49,7 @@ static void unlock_word(struct waitgroup *group, uint64_t word) {
                   (word & ~(uint64_t)FLAGS) | (list_is_empty(&group->waiters) ? 0 : HAS_WAITERS));
 }
 
-static NOINLINE void add_slowly(struct waitgroup *group, int64_t n) {
+static NOINLINE void add_under_lock(struct waitgroup *group, int64_t n) {
     struct machine *m = treadle__enter(ENTRY_STAYING);
     struct queue woken = {0};
     uint64_t word = lock_word(group);
@@ -65,18 +66,35 @@ static NOINLINE void add_slowly(struct waitgroup *group, int64_t n) {
     }
 }
 
+ALWAYS_INLINE bool needs_lock(uint64_t word, int64_t n) {
+    return unlikely((word & LOCKED) || !can_add(word, n) || with_added(word, n) == HAS_WAITERS);
+}
+
+ALWAYS_INLINE bool try_add(struct waitgroup *group, int64_t n) {
+    uint64_t word = load_relaxed(&group->word);
+    if (needs_lock(word, n)) {
+        add_under_lock(group, n);
+        return true;
+    }
+    return atomic_compare_exchange_strong(&group->word, &word, with_added(word, n));
+}
+
+/* Standing back lets the winner keep the cache line for a run of changes. */
+static NOINLINE void add_contended(struct waitgroup *group, int64_t n) {
+    unsigned attempts = FIRST_BACK_OFF;
+    do {
+        treadle__back_off(&attempts);
+    } while (!try_add(group, n));
+}
+
 /* It enters the runtime only to wake. */
 ALWAYS_INLINE void add(struct waitgroup *group, int64_t n) {
     if (n < 0) {
         race_release(group);
     }
-    uint64_t word = load_relaxed(&group->word);
-    do {
-        if (unlikely((word & LOCKED) || !can_add(word, n) || with_added(word, n) == HAS_WAITERS)) {
-            add_slowly(group, n);
-            return;
-        }
-    } while (!atomic_compare_exchange_weak(&group->word, &word, with_added(word, n)));
+    if (unlikely(!try_add(group, n))) {
+        add_contended(group, n);
+    }
 }
 
 void treadle_waitgroup_add(treadle_waitgroup *group, int64_t n) {
