@@ -109,6 +109,25 @@ GO_TEST(a_receive_comes_before_the_send_that_needs_its_room) {
     }
 }
 
+static void send_two(void) {
+    send_one();
+    send_one();
+}
+
+static void receive_two(void) {
+    receive_one();
+    receive_one();
+}
+
+/* The call that ends its wait is not the one that it must come before. */
+GO_TEST(a_waiter_on_a_buffered_channel_comes_before_the_second_call_after_it) {
+    chan = treadle_chan_new(sizeof(int), 1);
+    cross_both_ways((struct edge){NULL, receive_one, send_two, true}, receive_one);
+    send_one();
+    cross_both_ways((struct edge){NULL, send_one, receive_two, true}, send_one);
+    treadle_chan_release(chan);
+}
+
 static void close_chan(void) {
     assert_ok(treadle_chan_close(chan));
 }
@@ -129,6 +148,17 @@ GO_TEST(a_close_comes_before_the_receive_that_reports_it) {
     treadle_chan_release(chan);
 }
 
+static void send_until_closed(void) {
+    while (treadle_chan_send(chan, NULL, TREADLE_NOW) != -EPIPE)
+        treadle_yield();
+}
+
+GO_TEST(a_close_comes_before_the_send_that_reports_it) {
+    renew_chan();
+    cross((struct edge){NULL, close_chan, send_until_closed, false}, true);
+    treadle_chan_release(chan);
+}
+
 static void lock(void) {
     treadle_mutex_lock(&mutex);
 }
@@ -139,6 +169,27 @@ static void unlock(void) {
 
 GO_TEST(an_unlock_comes_before_the_next_lock) {
     cross_both_ways((struct edge){lock, unlock, lock, false}, unlock);
+}
+
+static void use_mutex_alone(void *unused) {
+    (void)unused;
+    for (int i = 0; i < 5000; i++) {
+        lock();
+        unlock();
+    }
+    lock();
+    guarded++;
+    unlock();
+    atomic_store_explicit(&stage, HAS_RELEASED, memory_order_relaxed);
+}
+
+/* A mutex that one thread has had to itself is unlocked by a shorter path. */
+GO_TEST(an_uncontended_unlock_comes_before_the_next_lock) {
+    assert_ok(treadle_go(use_mutex_alone, NULL));
+    await_stage(HAS_RELEASED);
+    lock();
+    assert_result(guarded, 1);
+    unlock();
 }
 
 static void write_lock(void) {
@@ -191,6 +242,21 @@ GO_TEST(a_release_of_permits_comes_before_their_acquire) {
     cross_both_ways((struct edge){NULL, give_permit, take_permit, false}, NULL);
 }
 
+static void give_second_permit(void *unused) {
+    (void)unused;
+    await_stage(HAS_RELEASED);
+    give_permit();
+}
+
+static void take_two_permits(void) {
+    assert_ok(treadle_go(give_second_permit, NULL));
+    assert_ok(treadle_semaphore_acquire(&semaphore, 2, TREADLE_FOREVER));
+}
+
+GO_TEST(a_release_comes_before_an_acquire_that_another_release_wakes) {
+    cross((struct edge){NULL, give_permit, take_two_permits, false}, false);
+}
+
 static void write_byte(void) {
     assert_ok(treadle_write(ends[1], "x", 1, NULL, TREADLE_FOREVER));
 }
@@ -212,6 +278,23 @@ GO_TEST(a_write_comes_before_its_read) {
     cross_and_close_ends();
     assert_ok(treadle_memory_pair(&ends[0], &ends[1], 16));
     cross_and_close_ends();
+}
+
+static void close_writer(void) {
+    assert_ok(treadle_close(ends[1]));
+}
+
+static void read_end(void) {
+    assert_result(treadle_read(ends[0], &(char){0}, 1, TREADLE_FOREVER), 0);
+}
+
+GO_TEST(a_close_comes_before_the_end_of_the_stream) {
+    for (int way = 0; way < 4; way++) {
+        assert_ok(way < 2 ? treadle_pipe(&ends[0], &ends[1])
+                          : treadle_memory_pair(&ends[0], &ends[1], 16));
+        cross((struct edge){NULL, close_writer, read_end, false}, way % 2);
+        assert_ok(treadle_close(ends[0]));
+    }
 }
 
 static void count(void *unused) {
@@ -239,6 +322,20 @@ GO_TEST(a_once_comes_before_every_return_from_it) {
     assert_ok(treadle_group_join(group));
 }
 
+static void do_once(void *once) {
+    treadle_once_do(once, count, NULL);
+    atomic_store_explicit(&stage, HAS_RELEASED, memory_order_relaxed);
+}
+
+/* The header's macro has an atomic load of its own, which the parentheses keep away. */
+GO_TEST(a_once_comes_before_a_later_call_of_the_function_itself) {
+    static treadle_once once;
+    assert_ok(treadle_go(do_once, &once));
+    await_stage(HAS_RELEASED);
+    (treadle_once_do)(&once, count, NULL);
+    assert_result(guarded, 1);
+}
+
 static int count_as_member(void *unused) {
     count(unused);
     return 0;
@@ -259,6 +356,27 @@ GO_TEST(a_member_lies_between_its_start_and_the_wait) {
         }
     }
     assert_result(guarded, 8);
+    assert_ok(treadle_group_join(group));
+}
+
+static int count_and_end_first(void *unused) {
+    count(unused);
+    atomic_store_explicit(&stage, HAS_RELEASED, memory_order_relaxed);
+    return 0;
+}
+
+static int end_last(void *unused) {
+    (void)unused;
+    await_stage(HAS_RELEASED);
+    return treadle_sleep(2 * TREADLE_MS);
+}
+
+GO_TEST(a_member_comes_before_a_wait_that_another_member_ends) {
+    group = treadle_group_new(TREADLE_FOREVER);
+    assert_ok(treadle_group_go(group, end_last, NULL));
+    assert_ok(treadle_group_go(group, count_and_end_first, NULL));
+    assert_ok(treadle_group_wait(group, TREADLE_FOREVER));
+    assert_result(guarded, 1);
     assert_ok(treadle_group_join(group));
 }
 
