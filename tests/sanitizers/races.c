@@ -15,6 +15,7 @@ struct steps {
 
 static volatile long contested;
 static atomic_bool first_is_done; /* relaxed, so it orders nothing */
+static atomic_bool second_has_begun;
 static treadle_chan *chans[2];
 static treadle_rwlock rwlock;
 static treadle_mutex mutexes[2];
@@ -34,6 +35,7 @@ static void await_first(void) {
 }
 
 static void run_second(void *steps) {
+    atomic_store_explicit(&second_has_begun, true, memory_order_relaxed);
     await_first();
     ((const struct steps *)steps)->second();
 }
@@ -57,8 +59,15 @@ static void assert_race(void (*first)(void), void (*second)(void)) {
     assert_reported(go_in_child(run_both, &(struct steps){first, second}));
 }
 
+/* If the first ended before the second began, neither would yield. */
+static void write_once_the_second_yields(void) {
+    while (!atomic_load_explicit(&second_has_begun, memory_order_relaxed))
+        treadle_yield();
+    write_contested();
+}
+
 TEST(a_yield_orders_nothing) {
-    assert_race(write_contested, write_contested);
+    assert_race(write_once_the_second_yields, write_contested);
 }
 
 static void sleep_and_write(void) {
