@@ -1,5 +1,6 @@
 /* For gdb and perf to look at. `debugged CROWD` parks that many goroutines and a few special ones,
- * and calls ready(). With a second argument it then aborts, computes, or prints a dump. */
+ * and calls ready(). With a second argument it then aborts, computes, or prints a dump; or it first
+ * starts hogs, which keep their threads. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,10 @@
 #define NO_INLINE __attribute__((noinline))
 #define KEEP_FRAME __asm__ volatile("" ::: "memory")
 
+enum { HOGS = 8 };
+
 static treadle_chan *orders;
+static atomic_bool is_dozing;
 static atomic_bool is_spinning;
 static atomic_bool is_over;
 
@@ -44,6 +48,31 @@ static void stirrer(void *unused) {
     KEEP_FRAME;
 }
 
+static void hog(void *unused) {
+    (void)unused;
+    while (!is_over) {
+    }
+}
+
+static void dozer(void *unused) {
+    (void)unused;
+    treadle_blocking_enter();
+    is_dozing = true;
+    while (!is_over)
+        usleep(1000);
+    treadle_syscall_exit();
+}
+
+static int start_hogs(void) {
+    int error = treadle_go(dozer, NULL);
+    for (int i = 0; i < HOGS && !error; i++)
+        error = treadle_go(hog, NULL);
+    for (treadle_stats stats = {0}; !error && (stats.preempted < HOGS - 2 || !is_dozing);
+         usleep(1000))
+        treadle_get_stats(&stats);
+    return error;
+}
+
 static NO_INLINE void ready(void) {
     KEEP_FRAME;
 }
@@ -59,6 +88,8 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
     for (treadle_stats stats = {0}; stats.waiting <= crowd || !is_spinning; usleep(1000))
         treadle_get_stats(&stats);
+    if (strcmp(then, "hogs") == 0 && start_hogs())
+        return EXIT_FAILURE;
 
     ready();
     if (strcmp(then, "abort") == 0)

@@ -83,7 +83,16 @@ class Gdb(Case):
         self.assertRegex(said[5], r"(?s)^#0 +ready .* main ")
         self.assertIn("No goroutine 999999.", said[6])
         self.assertIn("exited normally", said[7])
+
+    def test_preemption_works_in_silence_and_shows(self):
+        *said, handling = self.gdb(
+            "break ready", "run 0 hogs", "info goroutines", "continue", "info signals SIGURG"
+        )
         self.assertNotIn("SIGURG", "".join(said))
+        self.assertRegex(handling, r"SIGURG\s+No\s+No\s+Yes")  # stop, print, pass
+        self.assertRegex(said[2], r"(?m)^\d+ \[preempted] hog on LWP \d+$")
+        self.assertRegex(said[2], r"(?m)^\d+ \[system call] dozer on LWP \d+$")
+        self.assertIn("exited normally", said[3])
 
     def test_a_crowd_is_grouped_unless_all_are_asked_for(self):
         said = self.gdb("break ready", "run 5000", "info goroutines", "info goroutines -all guest")
@@ -140,6 +149,7 @@ class Installed(Case):
 
         query = ("pkg-config", "--static", "--cflags", "--libs", "treadle")
         flags = self.run_tool(*query, PKG_CONFIG_PATH=str(library.parent / "pkgconfig")).split()
+        self.assertIn("-fno-omit-frame-pointer", flags)  # which perf needs
         program = self.folder / "static"
         self.run_tool(COMPILER, "-g", "-static", HERE / "debugged.c", *flags, "-o", program)
         self.assertRegex(
