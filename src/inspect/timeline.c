@@ -10,6 +10,8 @@
 
 enum process { OF_PS = 1, OF_MS = 2 };
 
+static const uint64_t SIXTEEN_DIGITS = UINT64_C(10000000000000000);
+
 struct lane {
     enum process process;
     unsigned id;
@@ -35,7 +37,8 @@ static void begin_event(struct text *text, const char *phase, const char *name, 
     treadle__put(text, "\",\"name\":");
     treadle__put_quoted(text, name);
     put_field(text, ",\"pid\":", lane.process);
-    put_field(text, ",\"tid\":", lane.id + 1); /* viewers take 0 for the kernel's idle task */
+    /* Viewers take 0 for the kernel's idle task, and a tid to be unique among processes. */
+    put_field(text, ",\"tid\":", 1 + lane.id + (lane.process == OF_MS ? TRACKS : 0));
     put_microseconds(text, ",\"ts\":", at);
 }
 
@@ -74,12 +77,13 @@ static const char *label_of(struct timeline *timeline, const struct event *run) 
     return timeline->functions[slot].name ? timeline->functions[slot].name : "goroutine";
 }
 
-/* One end of an arrow. A goroutine and the time of its waking identify it. */
+/* One end of an arrow. A goroutine and the time of its waking identify it. Perfetto reads the id
+ * as hexadecimal, and drops the arrow unless that fits in 64 bits. */
 static void put_arrow(struct text *text, const char *phase, struct lane lane,
                       const struct event *event, int64_t woken_at) {
     begin_event(text, phase, "wake", lane, event->at);
-    put_field(text, ",\"cat\":\"wake\",\"bp\":\"e\",\"id\":\"", event->goroutine);
-    put_field(text, "@", (uint64_t)woken_at);
+    uint64_t id = event->goroutine * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)woken_at;
+    put_field(text, ",\"cat\":\"wake\",\"bp\":\"e\",\"id\":\"", id % SIXTEEN_DIGITS);
     treadle__put(text, "\"}");
 }
 

@@ -83,6 +83,9 @@ class Traces(unittest.TestCase):
             return [s["name"] for s in slices if span(s)[0] <= span(end)[0] <= span(s)[1]][-1]
 
         starts = {event["id"]: event for event in select(events, ph="s")}
+        self.assertEqual(len(starts), len(select(events, ph="s")))
+        for identifier in starts:
+            self.assertRegex(identifier, "^[0-9a-f]{1,16}$")  # or Perfetto drops the arrow
         pairs = []
         for end in select(events, ph="f"):
             self.assertLessEqual(starts[end["id"]]["ts"], end["ts"])
