@@ -41,6 +41,7 @@ enum {
     SLEEPS_EACH = 25,
     CROWD_MESSAGES_EACH = 50,
 
+    SHARDS = 256,
     WRITE_EVERY = 16,
     SEMAPHORE_SIZE = 4,
     YIELD_EVERY = 16,

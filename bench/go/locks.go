@@ -14,6 +14,7 @@ func init() {
 	register(workloads{
 		"mutex":                    func(count int) uint64 { return countUnderMutex(contenders, count) },
 		"mutex-uncontended":        func(count int) uint64 { return countUnderMutex(1, count) },
+		"mutex-sharded":            countInShards,
 		"rwlock-read-uncontended":  func(count int) uint64 { return readAndWrite(1, count, 0) },
 		"rwlock-write-uncontended": func(count int) uint64 { return readAndWrite(1, count, 1) },
 		"rwlock-contended":         func(count int) uint64 { return readAndWrite(contenders, count, writeEvery) },
@@ -48,6 +49,27 @@ func countUnderMutex(goroutines, count int) uint64 {
 		return 0
 	})
 	return shared.guarded
+}
+
+func countInShards(count int) (total uint64) {
+	table := new([shards]struct {
+		sync.Mutex
+		guarded uint64
+		_       [48]byte // a cache line each
+	})
+	runCrew(contenders, count, func(part span) uint64 {
+		for i := part.first; i < part.end; i++ {
+			shard := &table[(seed(i)>>32)%shards]
+			shard.Lock()
+			shard.guarded++
+			shard.Unlock()
+		}
+		return 0
+	})
+	for i := range table {
+		total += table[i].guarded
+	}
+	return total
 }
 
 func countJobs(goroutines, count int) uint64 {

@@ -40,6 +40,7 @@ const (
 	sleepsEach        = 25
 	crowdMessagesEach = 50
 
+	shards        = 256
 	writeEvery    = 16
 	semaphoreSize = 4
 	yieldEvery    = 16

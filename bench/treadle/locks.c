@@ -23,6 +23,29 @@ static uint64_t mutex_contended(int64_t count) {
     return guarded;
 }
 
+static struct shard {
+    _Alignas(64) treadle_mutex mutex;
+    uint64_t guarded;
+} shards[SHARDS];
+
+static uint64_t count_in_shards(span part) {
+    for (int64_t i = part.first; i < part.end; i++) {
+        struct shard *shard = &shards[(seed(i) >> 32) % SHARDS];
+        treadle_mutex_lock(&shard->mutex);
+        shard->guarded++;
+        treadle_mutex_unlock(&shard->mutex);
+    }
+    return 0;
+}
+
+static uint64_t mutex_sharded(int64_t count) {
+    uint64_t total = crew_run(CONTENDERS, count, count_in_shards);
+    for (int i = 0; i < SHARDS; i++) {
+        total += shards[i].guarded;
+    }
+    return total;
+}
+
 static treadle_waitgroup jobs;
 
 static uint64_t add_and_finish(span part) {
@@ -209,6 +232,7 @@ static uint64_t semaphore_contended(int64_t count) {
 const workload lock_workloads[] = {
     {"mutex", mutex_contended, 8000000},
     {"mutex-uncontended", mutex_uncontended, 15000000},
+    {"mutex-sharded", mutex_sharded, 8000000},
     {"waitgroup-uncontended", waitgroup_uncontended, 15000000},
     {"waitgroup-contended", waitgroup_contended, 8000000},
     {"rwlock-read-uncontended", rwlock_read_uncontended, 15000000},

@@ -38,6 +38,7 @@ SUITE = Suite(
         _alone("chan", "A send to a buffer, and a receive.", 5_000_000, summed),
         _alone("select", "A send, and a select over 4 channels.", 2_000_000, summed),
         _alone("mutex", "Lock and unlock.", 15_000_000),
+        _parallel("mutex-sharded", "100 goroutines count under 256 mutexes in turn.", 8_000_000),
         _alone("waitgroup", "Add and done.", 15_000_000),
         _shared("waitgroup", BY_MANY, 8_000_000),
         _alone("rwlock-read", "Lock for reading, and unlock.", 15_000_000),
