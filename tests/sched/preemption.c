@@ -1,6 +1,7 @@
 /* A goroutine that computes without end loses its P, is stopped, and notices nothing. */
 #include <poll.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,27 +83,33 @@ GO_TEST(the_preempted_stop_computing, .procs = 1, .debug = "slice=50000") {
     stop_and_join_all();
 }
 
-static long sleeps_of_this_thread(void) {
-    struct rusage usage;
-    assert_ok(getrusage(RUSAGE_THREAD, &usage));
-    return usage.ru_nvcsw;
-}
-
+/* It blocks the signal, which would then be left pending. */
 static void compute_unstopped(void *unused) {
     (void)unused;
-    long before = sleeps_of_this_thread();
+    sigset_t signals;
+    sigset_t earlier;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGURG);
+    assert_ok(pthread_sigmask(SIG_BLOCK, &signals, &earlier));
     started++;
     while (started < 2) {
     }
     burn_cpu(60 * TREADLE_MS);
-    /* A page fault can sleep too, but not once a slice. */
-    assert_at_most(sleeps_of_this_thread() - before, 2);
+    assert_ok(sigpending(&signals));
+    assert_false(sigismember(&signals, SIGURG));
+    assert_ok(pthread_sigmask(SIG_SETMASK, &earlier, NULL));
 }
 
 GO_TEST(with_the_signal_off_a_loop_loses_its_p_but_runs_on, .procs = 1,
         .debug = "asyncpreemptoff=1,slice=1000") {
     spawn_many(2, compute_unstopped);
     join_all();
+}
+
+static long sleeps_of_this_thread(void) {
+    struct rusage usage;
+    assert_ok(getrusage(RUSAGE_THREAD, &usage));
+    return usage.ru_nvcsw;
 }
 
 static void poll_until_stopped_five_times(void *chan) {
