@@ -13,7 +13,7 @@
 #include "sched/runtime.h"
 #include "sched/sysmon.h"
 
-enum { DEADLOCK_STATUS = 2 };
+enum { DEADLOCK_STATUS = 2, SECONDS_TO_FLUSH = 2 };
 
 static const int64_t TIME_TO_STOP = 2 * TREADLE_SEC;
 static const int64_t TIME_TO_DUMP = 60 * TREADLE_SEC;
@@ -76,11 +76,23 @@ void treadle__inspect_failed_shutdown(void) {
     treadle__dump_survivors("treadle: the shutdown timed out, with ");
 }
 
+static void stop_flushing(int signal, siginfo_t *info, void *context) {
+    (void)signal, (void)info, (void)context;
+    treadle__exit_at_once(DEADLOCK_STATUS);
+}
+
+static void flush_despite_lock(FILE *stream) {
+    __fsetlocking(stream, FSETLOCKING_BYCALLER);
+    (void)fflush(stream);
+}
+
+/* Not exit(), whose handlers might wait too. One who is stuck may hold the lock of a stream. */
 void treadle__inspect_deadlock(struct machine *m) {
     treadle__dump_finally(m, "treadle: fatal: deadlock: nothing can wake any thread, or any of ");
     treadle__trace_finish();
-    __fsetlocking(stdout, FSETLOCKING_BYCALLER); /* one who is stuck may hold their locks */
-    __fsetlocking(stderr, FSETLOCKING_BYCALLER);
-    (void)fflush(NULL); /* not exit(), whose handlers might wait too */
+    flush_despite_lock(stdout);
+    flush_despite_lock(stderr);
+    treadle__os_set_alarm(SECONDS_TO_FLUSH, stop_flushing);
+    (void)fflush(NULL);
     treadle__exit_at_once(DEADLOCK_STATUS);
 }

@@ -100,6 +100,12 @@ void treadle__os_signal_reset(int number) {
     unblock(number);
 }
 
+void treadle__os_set_alarm(unsigned seconds, signal_handler *handler) {
+    treadle__os_signal_claim(SIGALRM, handler, &(struct sigaction){0});
+    unblock(SIGALRM);
+    alarm(seconds);
+}
+
 void treadle__os_die_of(int number) {
     treadle__os_signal_reset(number);
     (void)raise(number);

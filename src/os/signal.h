@@ -26,6 +26,9 @@ bool treadle__os_signal_is_default(int signal);
 /* Gives the signal its default action, and unblocks it in the caller. */
 void treadle__os_signal_reset(int number);
 
+/* For a process that is about to end: takes SIGALRM from the program. */
+void treadle__os_set_alarm(unsigned seconds, signal_handler *handler);
+
 /* Ends the process as the signal does by default. */
 _Noreturn void treadle__os_die_of(int number);
 

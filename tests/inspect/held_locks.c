@@ -114,22 +114,26 @@ GO_TEST(a_goroutine_with_the_only_p_does, .procs = 1) {
     dump_beside_unwinding();
 }
 
-static void wait_with_stdout_locked(void *unused) {
+static void wait_with_streams_locked(void *unused) {
     treadle_lock_thread();
+    FILE *other = fopen("/dev/null", "we");
+    assert_non_null(other);
+    flockfile(other);
+    assert_at_least(fputs("unflushed", other), 0);
     flockfile(stdout);
     printf("half a line");
     wait_at_gate(unused);
 }
 
-static void deadlock_with_stdout_locked(void *unused) {
+static void deadlock_with_streams_locked(void *unused) {
     alarm(PATIENCE / TREADLE_SEC);
-    spawn(wait_with_stdout_locked, unused);
+    spawn(wait_with_streams_locked, unused);
     join_all();
 }
 
-TEST(a_deadlock_ends_the_process_though_stdout_is_locked) {
+TEST(a_deadlock_ends_the_process_though_streams_are_locked) {
     require_glibc();
-    child_result child = run_in_child(deadlock_with_stdout_locked, NULL);
+    child_result child = run_in_child(deadlock_with_streams_locked, NULL);
     assert_exited(child, 2);
     assert_string_equal(child.out, "half a line");
 }
