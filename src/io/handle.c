@@ -171,15 +171,13 @@ int treadle__poll_without_handle(int fd, event_handler *handler) {
     return treadle__poller_add(fd, EPOLLIN | EPOLLET, TOKEN_WITHOUT_HANDLE, on_events);
 }
 
-static ino_t inode_of(int fd) {
-    struct stat status;
-    return treadle__os_status(fd, &status) == 0 ? status.st_ino : 0;
+void treadle__stop_polling_without_handle(int fd) {
+    treadle__poller_remove(fd, TOKEN_WITHOUT_HANDLE);
 }
 
 static int join_poller(struct handle *handle, uint32_t events) {
     treadle__table_tidy_at_shutdown();
     handle->polled_fd = handle->resource.fd;
-    handle->polled_inode = handle->resource.foreign ? inode_of(handle->polled_fd) : 0;
     int error = treadle__poller_add(handle->polled_fd, events, handle->id, on_events);
     if (error != -EEXIST) {
         return error;
@@ -212,10 +210,7 @@ static NOINLINE int poll_for(struct handle *handle, uint32_t events) {
 
 static void leave_poller(struct handle *handle) {
     if (handle->polled_events) {
-        /* If its owner has closed it, the number may now stand for somebody else's socket. */
-        bool is_gone =
-            handle->resource.foreign && inode_of(handle->polled_fd) != handle->polled_inode;
-        treadle__poller_remove(is_gone ? -1 : handle->polled_fd);
+        treadle__poller_remove(handle->polled_fd, handle->id);
         if (handle->polled_fd != handle->resource.fd) {
             treadle__os_close(handle->polled_fd);
         }
@@ -455,8 +450,8 @@ int treadle_close(treadle_io io) {
     struct borrowing borrowing;
     lend(&borrowing, handle, NO_SIDE);
     race_release(&all_transfers);
-    handle->id = 0;
     leave_poller(handle);
+    handle->id = 0;
     for (int side = SIDE_READ; side <= SIDE_WRITE; side++) {
         treadle__waiters_claim_all(&handle->awaiting_readiness[side], -EBADF, &access.woken);
         treadle__waiters_claim_all(&handle->awaiting_turn[side], -EBADF, &access.woken);

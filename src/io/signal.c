@@ -70,7 +70,7 @@ static int open_event(void) {
 
 static void close_event(void) {
     int fd = atomic_exchange(&event, -1);
-    treadle__poller_remove(fd);
+    treadle__stop_polling_without_handle(fd);
     treadle__expect_signals(false);
     /* A handler that began earlier must not write to a number that has been reused. */
     for (unsigned pauses = 0; atomic_load(&handlers_running);) {

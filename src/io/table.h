@@ -22,7 +22,6 @@ struct handle {
     uint32_t polled_events; /* 0 while the poller does not know it */
     uint32_t next_free;     /* under the table's lock */
     uint32_t index;
-    ino_t polled_inode; /* of a foreign descriptor */
 };
 
 static_assert(sizeof(struct handle) == 2 * (size_t)CACHE_LINE, "a wake-up prefetches two lines");

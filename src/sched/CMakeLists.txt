@@ -16,6 +16,7 @@ target_sources(treadle_objects PRIVATE
     preempt.c
     procs.c
     ready.c
+    registry.c
     replay.c
     retake.c
     review.c

@@ -5,6 +5,7 @@
 #include "os/report.h"
 #include "sched/idle.h"
 #include "sched/loan.h"
+#include "sched/registry.h"
 #include "sched/replay.h"
 
 static const uint64_t INTERRUPTION = UINT64_MAX;
@@ -56,6 +57,20 @@ static struct machine *enter_unless_inside(void) {
     return load_relaxed(&treadle__machine()->inside) ? NULL : treadle__enter(ENTRY_STAYING);
 }
 
+static int add_and_register(int fd, uint32_t events, uint64_t token) {
+    struct registration *registration = treadle__registration_of(fd);
+    if (!registration) {
+        return -ENOMEM;
+    }
+    spinlock_acquire(&registration->lock, RANK_LEAF);
+    int error = treadle__os_epoll_control(poller.epoll, EPOLL_CTL_ADD, fd, events, token);
+    if (!error) {
+        registration->token = token;
+    }
+    spinlock_release(&registration->lock, RANK_LEAF);
+    return error;
+}
+
 int treadle__poller_add(int fd, uint32_t events, uint64_t token, poll_handler *handler) {
     struct machine *entered = enter_unless_inside();
     if (is_replaying()) {
@@ -63,7 +78,7 @@ int treadle__poller_add(int fd, uint32_t events, uint64_t token, poll_handler *h
     }
     int error = load_acquire(&poller.is_open) ? 0 : open_poller(handler);
     if (!error) {
-        error = treadle__os_epoll_control(poller.epoll, EPOLL_CTL_ADD, fd, events, token);
+        error = add_and_register(fd, events, token);
     }
     if (!error && atomic_fetch_add(&poller.descriptors, 1) == 0 && !treadle__machine()->p) {
         full_fence();
@@ -79,9 +94,18 @@ int treadle__poller_modify(int fd, uint32_t events, uint64_t token) {
     return treadle__os_epoll_control(poller.epoll, EPOLL_CTL_MOD, fd, events, token);
 }
 
-void treadle__poller_remove(int fd) {
-    (void)treadle__os_epoll_control(poller.epoll, EPOLL_CTL_DEL, fd, 0, 0);
+void treadle__poller_remove(int fd, uint64_t token) {
+    struct machine *entered = enter_unless_inside();
+    struct registration *registration = treadle__registration_of(fd);
+    spinlock_acquire(&registration->lock, RANK_LEAF);
+    if (registration->token == token) {
+        (void)treadle__os_epoll_control(poller.epoll, EPOLL_CTL_DEL, fd, 0, 0);
+    }
+    spinlock_release(&registration->lock, RANK_LEAF);
     atomic_fetch_sub(&poller.descriptors, 1);
+    if (entered) {
+        leave(entered);
+    }
 }
 
 bool treadle__poller_is_in_use(void) {
@@ -139,5 +163,6 @@ void treadle__poller_close(void) {
         treadle__os_close(poller.interrupter);
         treadle__os_close(poller.epoll);
     }
+    treadle__registry_free();
     store_relaxed(&poller.descriptors, 0);
 }

@@ -18,7 +18,9 @@ typedef void poll_handler(struct machine *m, const struct epoll_event *events, i
  * epoll's mask, `token` is not UINT64_MAX, and `handler` is always the same one. */
 int treadle__poller_add(int fd, uint32_t events, uint64_t token, poll_handler *handler);
 int treadle__poller_modify(int fd, uint32_t events, uint64_t token);
-void treadle__poller_remove(int fd); /* once for each successful add */
+
+/* Once for each successful add. If the number has been added again since, that one stays. */
+void treadle__poller_remove(int fd, uint64_t token);
 
 /* For the scheduler. */
 

@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "connections.h"
@@ -101,4 +103,44 @@ GO_TEST(closing_the_descriptor_meanwhile_harms_no_one_who_gets_its_number, .proc
     join_all();
     close_both(ends);
     assert_ok(close(fds[1]));
+}
+
+static void reopen_during_a_wait(int (*open_one)(void)) {
+    int fd = open_one();
+    treadle_group *group = treadle_group_new(TREADLE_FOREVER);
+    assert_ok(treadle_group_go(group, await_input_or_cancellation, &fd));
+    let_others_wait();
+    assert_ok(close(fd));
+    assert_result(open_one(), fd);
+    spawn(await_input, &fd);
+    let_others_wait();
+    treadle_group_cancel(group);
+    assert_ok(treadle_group_join(group));
+
+    assert_result(write(fd, &(uint64_t){1}, sizeof(uint64_t)), sizeof(uint64_t));
+    join_all();
+    assert_ok(close(fd));
+}
+
+static int open_event(void) {
+    return eventfd(0, EFD_CLOEXEC);
+}
+
+GO_TEST(nor_does_it_if_both_are_eventfds_which_share_an_inode, .procs = 1) {
+    reopen_during_a_wait(open_event);
+}
+
+static int pipe_ends[2];
+
+static int open_pipe_anew(void) {
+    char path[64];
+    assert_at_least(snprintf(path, sizeof path, "/proc/self/fd/%d", pipe_ends[0]), 1);
+    return open(path, O_RDWR | O_CLOEXEC);
+}
+
+GO_TEST(nor_if_the_same_pipe_is_opened_again, .procs = 1) {
+    assert_ok(pipe(pipe_ends));
+    reopen_during_a_wait(open_pipe_anew);
+    assert_ok(close(pipe_ends[0]));
+    assert_ok(close(pipe_ends[1]));
 }
