@@ -9,6 +9,5 @@ typedef void event_handler(struct machine *m, struct queue *woken);
 /* As treadle__poller_add(), for each time that `fd` becomes readable. There is only one `handler`.
  */
 int treadle__poll_without_handle(int fd, event_handler *handler);
-void treadle__stop_polling_without_handle(int fd);
 
 #endif

@@ -171,29 +171,10 @@ int treadle__poll_without_handle(int fd, event_handler *handler) {
     return treadle__poller_add(fd, EPOLLIN | EPOLLET, TOKEN_WITHOUT_HANDLE, on_events);
 }
 
-void treadle__stop_polling_without_handle(int fd) {
-    treadle__poller_remove(fd, TOKEN_WITHOUT_HANDLE);
-}
-
 static int join_poller(struct handle *handle, uint32_t events) {
     treadle__table_tidy_at_shutdown();
-    handle->polled_fd = handle->resource.fd;
-    int error = treadle__poller_add(handle->polled_fd, events, handle->id, on_events);
-    if (error != -EEXIST) {
-        return error;
-    }
-    /* treadle_wait_fd() has two callers, or shares with a handle. epoll tells duplicates apart. */
-    int duplicate = treadle__os_duplicate(handle->resource.fd);
-    if (duplicate < 0) {
-        return duplicate;
-    }
-    error = treadle__poller_add(duplicate, events, handle->id, on_events);
-    if (error) {
-        treadle__os_close(duplicate);
-    } else {
-        handle->polled_fd = duplicate;
-    }
-    return error;
+    handle->polled_fd = treadle__poller_add(handle->resource.fd, events, handle->id, on_events);
+    return handle->polled_fd < 0 ? handle->polled_fd : 0;
 }
 
 static NOINLINE int poll_for(struct handle *handle, uint32_t events) {
@@ -210,10 +191,7 @@ static NOINLINE int poll_for(struct handle *handle, uint32_t events) {
 
 static void leave_poller(struct handle *handle) {
     if (handle->polled_events) {
-        treadle__poller_remove(handle->polled_fd, handle->id);
-        if (handle->polled_fd != handle->resource.fd) {
-            treadle__os_close(handle->polled_fd);
-        }
+        treadle__poller_remove(handle->resource.fd, handle->polled_fd);
         handle->polled_events = 0;
     }
 }

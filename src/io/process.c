@@ -82,7 +82,7 @@ static int plumb(struct plumbing *plumbing, int stream, treadle_stdio stdio, tre
         return -EINVAL;
     }
     if (fd >= 0 && fd <= STDERR_FILENO) {
-        fd = keep_until_spawn(plumbing, treadle__os_duplicate(fd));
+        fd = keep_until_spawn(plumbing, treadle__os_duplicate(fd, 0));
     }
     plumbing->sources[stream] = fd;
     return fd < 0 ? fd : 0;

@@ -23,6 +23,7 @@ struct subscription {
 static struct {
     struct latch latch;
     int claimed;
+    int polled_event;
     struct subscription *subscribers[SIGNALS];
     struct sigaction earlier[SIGNALS];
 } signals;
@@ -58,7 +59,8 @@ static void deliver(struct machine *m, struct queue *woken) {
 
 static int open_event(void) {
     int fd = treadle__os_event_new();
-    int error = fd < 0 ? fd : treadle__poll_without_handle(fd, deliver);
+    signals.polled_event = fd < 0 ? fd : treadle__poll_without_handle(fd, deliver);
+    int error = signals.polled_event < 0 ? signals.polled_event : 0;
     if (!error) {
         atomic_store(&event, fd);
         treadle__expect_signals(true);
@@ -70,7 +72,7 @@ static int open_event(void) {
 
 static void close_event(void) {
     int fd = atomic_exchange(&event, -1);
-    treadle__stop_polling_without_handle(fd);
+    treadle__poller_remove(fd, signals.polled_event);
     treadle__expect_signals(false);
     /* A handler that began earlier must not write to a number that has been reused. */
     for (unsigned pauses = 0; atomic_load(&handlers_running);) {

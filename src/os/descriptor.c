@@ -30,8 +30,10 @@ int treadle__os_pipe(int fds[2]) {
     return (int)OS_CALL(pipe2(fds, O_CLOEXEC));
 }
 
-int treadle__os_duplicate(int fd) {
-    return (int)OS_CALL(fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+int treadle__os_duplicate(int fd, int above) {
+    int lowest = (above > STDERR_FILENO ? above : STDERR_FILENO) + 1;
+    int duplicate = (int)OS_CALL(fcntl(fd, F_DUPFD_CLOEXEC, lowest));
+    return duplicate == -EINVAL ? -EMFILE : duplicate; /* `lowest` is past the limit */
 }
 
 int treadle__os_close_and_report(int fd) {

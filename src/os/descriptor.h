@@ -9,7 +9,7 @@
 
 int treadle__os_open(const char *path, int flags, mode_t mode);
 int treadle__os_pipe(int fds[2]);
-int treadle__os_duplicate(int fd); /* never onto a standard stream */
+int treadle__os_duplicate(int fd, int above); /* never onto a standard stream */
 int treadle__os_close_and_report(int fd);
 
 int treadle__os_status(int fd, struct stat *status);

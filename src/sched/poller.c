@@ -1,6 +1,7 @@
 #include "sched/poller.h"
 
 #include "os/clock.h"
+#include "os/descriptor.h"
 #include "os/file.h"
 #include "os/report.h"
 #include "sched/idle.h"
@@ -57,18 +58,32 @@ static struct machine *enter_unless_inside(void) {
     return load_relaxed(&treadle__machine()->inside) ? NULL : treadle__enter(ENTRY_STAYING);
 }
 
-static int add_and_register(int fd, uint32_t events, uint64_t token) {
-    struct registration *registration = treadle__registration_of(fd);
-    if (!registration) {
-        return -ENOMEM;
+static int add_if_unclaimed(int fd, uint32_t events, uint64_t token) {
+    int error = treadle__registry_claim(fd);
+    if (error) {
+        return error;
     }
-    spinlock_acquire(&registration->lock, RANK_LEAF);
-    int error = treadle__os_epoll_control(poller.epoll, EPOLL_CTL_ADD, fd, events, token);
-    if (!error) {
-        registration->token = token;
+    error = treadle__os_epoll_control(poller.epoll, EPOLL_CTL_ADD, fd, events, token);
+    if (error == -EEXIST) { /* left by one whose descriptor was closed before it could remove it */
+        error = treadle__poller_modify(fd, events, token);
     }
-    spinlock_release(&registration->lock, RANK_LEAF);
+    if (error) {
+        treadle__registry_release(fd);
+    }
     return error;
+}
+
+static int add_it_or_duplicate(int fd, uint32_t events, uint64_t token) {
+    int polled = fd;
+    int error = add_if_unclaimed(fd, events, token);
+    for (int claimed = 0; error == -EEXIST; claimed = polled) {
+        polled = treadle__os_duplicate(fd, claimed);
+        error = polled < 0 ? polled : add_if_unclaimed(polled, events, token);
+        if (error && polled >= 0) {
+            treadle__os_close(polled);
+        }
+    }
+    return error ? error : polled;
 }
 
 int treadle__poller_add(int fd, uint32_t events, uint64_t token, poll_handler *handler) {
@@ -77,35 +92,28 @@ int treadle__poller_add(int fd, uint32_t events, uint64_t token, poll_handler *h
         treadle__replay_escape("real I/O or a signal (a treadle_memory_pair() would repeat)");
     }
     int error = load_acquire(&poller.is_open) ? 0 : open_poller(handler);
-    if (!error) {
-        error = add_and_register(fd, events, token);
-    }
-    if (!error && atomic_fetch_add(&poller.descriptors, 1) == 0 && !treadle__machine()->p) {
+    int polled = error ? error : add_it_or_duplicate(fd, events, token);
+    if (polled >= 0 && atomic_fetch_add(&poller.descriptors, 1) == 0 && !treadle__machine()->p) {
         full_fence();
         announce_work(true); /* all Ms may be asleep, and none of them here */
     }
     if (entered) {
         leave(entered);
     }
-    return error;
+    return polled;
 }
 
-int treadle__poller_modify(int fd, uint32_t events, uint64_t token) {
-    return treadle__os_epoll_control(poller.epoll, EPOLL_CTL_MOD, fd, events, token);
+int treadle__poller_modify(int polled, uint32_t events, uint64_t token) {
+    return treadle__os_epoll_control(poller.epoll, EPOLL_CTL_MOD, polled, events, token);
 }
 
-void treadle__poller_remove(int fd, uint64_t token) {
-    struct machine *entered = enter_unless_inside();
-    struct registration *registration = treadle__registration_of(fd);
-    spinlock_acquire(&registration->lock, RANK_LEAF);
-    if (registration->token == token) {
-        (void)treadle__os_epoll_control(poller.epoll, EPOLL_CTL_DEL, fd, 0, 0);
+void treadle__poller_remove(int fd, int polled) {
+    (void)treadle__os_epoll_control(poller.epoll, EPOLL_CTL_DEL, polled, 0, 0);
+    treadle__registry_release(polled);
+    if (polled != fd) {
+        treadle__os_close(polled);
     }
-    spinlock_release(&registration->lock, RANK_LEAF);
     atomic_fetch_sub(&poller.descriptors, 1);
-    if (entered) {
-        leave(entered);
-    }
 }
 
 bool treadle__poller_is_in_use(void) {

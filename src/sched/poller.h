@@ -15,12 +15,11 @@ typedef void poll_handler(struct machine *m, const struct epoll_event *events, i
                           struct queue *woken);
 
 /* These are called inside the runtime or outside, and on a plain thread during a visit. `events` is
- * epoll's mask, `token` is not UINT64_MAX, and `handler` is always the same one. */
+ * epoll's mask, `token` is not UINT64_MAX, and `handler` is always the same one. Adding
+ * returns the number to modify and remove: `fd`, or a duplicate if that number is taken. */
 int treadle__poller_add(int fd, uint32_t events, uint64_t token, poll_handler *handler);
-int treadle__poller_modify(int fd, uint32_t events, uint64_t token);
-
-/* Once for each successful add. If the number has been added again since, that one stays. */
-void treadle__poller_remove(int fd, uint64_t token);
+int treadle__poller_modify(int polled, uint32_t events, uint64_t token);
+void treadle__poller_remove(int fd, int polled);
 
 /* For the scheduler. */
 

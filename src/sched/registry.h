@@ -1,19 +1,12 @@
-/* Who last added each descriptor number to the poller.
+/* Which descriptor numbers are in the poller.
  *
- * epoll removes by number, and a program may close a descriptor that treadle_wait_fd() is watching.
- * By the end of that wait the number may stand for another file, which must stay in the poller. */
+ * epoll removes by number, and a program may close or redirect a descriptor that treadle_wait_fd()
+ * is watching. So a number has one claimant until it is removed, whatever file it stands for. */
 #ifndef TREADLE_SCHED_REGISTRY_H
 #define TREADLE_SCHED_REGISTRY_H
 
-#include "os/lock.h"
-
-struct registration {
-    struct spinlock lock; /* held while the number is added or removed */
-    uint64_t token;
-};
-
-/* Inside the runtime. NULL if there is no memory, which cannot be once it has succeeded. */
-struct registration *treadle__registration_of(int fd);
+int treadle__registry_claim(int fd); /* 0, -EEXIST or -ENOMEM */
+void treadle__registry_release(int fd);
 
 void treadle__registry_free(void);
 

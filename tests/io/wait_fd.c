@@ -144,3 +144,45 @@ GO_TEST(nor_if_the_same_pipe_is_opened_again, .procs = 1) {
     assert_ok(close(pipe_ends[0]));
     assert_ok(close(pipe_ends[1]));
 }
+
+/* epoll keeps what it knows of a closed descriptor for as long as its file is open. */
+GO_TEST(nor_if_the_number_is_given_to_the_same_file_again, .procs = 1) {
+    int fd = open_event();
+    int copy = dup(fd);
+    treadle_group *group = treadle_group_new(TREADLE_FOREVER);
+    assert_ok(treadle_group_go(group, await_input_or_cancellation, &copy));
+    let_others_wait();
+    assert_ok(close(copy));
+    spawn(await_input, &fd);
+    spawn(await_input, &fd);
+    let_others_wait();
+    treadle_group_cancel(group);
+    assert_ok(treadle_group_join(group));
+    spawn(await_input, &fd);
+    let_others_wait();
+
+    assert_result(write(fd, &(uint64_t){1}, sizeof(uint64_t)), sizeof(uint64_t));
+    join_all();
+    assert_ok(close(fd));
+}
+
+GO_TEST(a_wait_outlasts_a_redirection_of_its_number, .procs = 1) {
+    int fd = open_event();
+    int saved = dup(fd);
+    int other = open_event();
+    spawn(await_input, &fd);
+    let_others_wait();
+    assert_result(dup2(other, fd), fd);
+    treadle_group *group = treadle_group_new(TREADLE_FOREVER);
+    assert_ok(treadle_group_go(group, await_input_or_cancellation, &fd));
+    let_others_wait();
+    assert_result(dup2(saved, fd), fd);
+    treadle_group_cancel(group);
+    assert_ok(treadle_group_join(group));
+
+    assert_result(write(fd, &(uint64_t){1}, sizeof(uint64_t)), sizeof(uint64_t));
+    join_all();
+    assert_ok(close(fd));
+    assert_ok(close(saved));
+    assert_ok(close(other));
+}
