@@ -1,19 +1,15 @@
 /* What the scheduler asks of inspection: sched/inspector.h. */
-#include <stdio.h>
-#include <stdio_ext.h>
-#include <unistd.h>
-
 #include "inspect/dump.h"
 #include "inspect/schedtrace.h"
 #include "inspect/trace.h"
 #include "os/clock.h"
-#include "os/report.h"
 #include "os/signal.h"
+#include "os/streams.h"
 #include "sched/inspector.h"
 #include "sched/runtime.h"
 #include "sched/sysmon.h"
 
-enum { DEADLOCK_STATUS = 2, SECONDS_TO_FLUSH = 2 };
+enum { DEADLOCK_STATUS = 2 };
 
 static const int64_t TIME_TO_STOP = 2 * TREADLE_SEC;
 static const int64_t TIME_TO_DUMP = 60 * TREADLE_SEC;
@@ -76,23 +72,8 @@ void treadle__inspect_failed_shutdown(void) {
     treadle__dump_survivors("treadle: the shutdown timed out, with ");
 }
 
-static void stop_flushing(int signal, siginfo_t *info, void *context) {
-    (void)signal, (void)info, (void)context;
-    treadle__exit_at_once(DEADLOCK_STATUS);
-}
-
-static void flush_despite_lock(FILE *stream) {
-    __fsetlocking(stream, FSETLOCKING_BYCALLER);
-    (void)fflush(stream);
-}
-
-/* Not exit(), whose handlers might wait too. One who is stuck may hold the lock of a stream. */
 void treadle__inspect_deadlock(struct machine *m) {
     treadle__dump_finally(m, "treadle: fatal: deadlock: nothing can wake any thread, or any of ");
     treadle__trace_finish();
-    flush_despite_lock(stdout);
-    flush_despite_lock(stderr);
-    treadle__os_set_alarm(SECONDS_TO_FLUSH, stop_flushing);
-    (void)fflush(NULL);
-    treadle__exit_at_once(DEADLOCK_STATUS);
+    treadle__os_flush_and_exit(DEADLOCK_STATUS);
 }

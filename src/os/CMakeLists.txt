@@ -14,5 +14,6 @@ target_sources(treadle_objects PRIVATE
     sanitizer.c
     signal.c
     socket.c
+    streams.c
     thread.c
 )
