@@ -46,14 +46,17 @@ static void guess_from_kernel(struct likeness *likeness, const struct goroutine 
 static void read_stack(struct reading *reading, const struct goroutine *g,
                        const struct machine *m) {
     struct likeness *likeness = &reading->likeness;
+    /* Before `resting`: one that is let go may stop resting, and then enter. */
+    bool may_go_on = m && m->is_worker && !load_acquire(&m->inside);
     if (!m && !g->stack) {
         likeness->will_run = (uintptr_t)g->fn;
     } else if (!m) {
-        treadle__unwind(&likeness->trace, load_acquire(&g->stack->context));
+        treadle__unwind(&likeness->trace, load_acquire(&g->stack->context), NULL);
     } else if (m == reading->self) {
         treadle__unwind_caller(&likeness->trace);
     } else if (!m->is_worker || atomic_load(&m->resting)) {
-        treadle__unwind(&likeness->trace, load_acquire(&m->exposed));
+        treadle__unwind(&likeness->trace, load_acquire(&m->exposed),
+                        may_go_on ? treadle__halted_stay_for_a_step : NULL);
     } else {
         guess_from_kernel(likeness, g, m);
     }
@@ -80,11 +83,15 @@ static void read_sleeper(struct machine *m, void *reading) {
     read_goroutine(m->g, m, goroutine_is_waiting(m->g) ? WAITING : RUNNABLE, reading);
 }
 
+/* A lock that is much in use takes many attempts, so they are short. A slow machine needs longer.
+ */
 static void stop_world(struct machine *m, enum halting whom, void (*probe)(void *)) {
+    int64_t patience = TREADLE_MS;
     do {
+        patience += 20 * TREADLE_US;
         treadle__freeze_world(m);
         treadle__halt_world(m, whom, treadle__os_now() + TIME_TO_HALT);
-    } while (!treadle__probe_world(m, probe));
+    } while (!treadle__probe_world(m, probe, patience));
 }
 
 static void read_world(struct reading *reading) {

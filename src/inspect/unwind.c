@@ -14,16 +14,22 @@ static bool add_frame(struct backtrace *trace, uintptr_t pc) {
     return !trace->is_cut;
 }
 
-#if HAS_UNWINDER
-#include <unwind.h>
-
 struct walk {
     struct backtrace *trace;
+    bool (*is_intact)(void);
     bool has_left_handler;
 };
 
+#if HAS_UNWINDER
+#include <unwind.h>
+
+/* libgcc looks a frame up, which may take locks; calls this; and only then reads the stack. */
 static _Unwind_Reason_Code take_frame(struct _Unwind_Context *frame, void *arg) {
     struct walk *walk = arg;
+    if (walk->is_intact && !walk->is_intact()) {
+        clear(walk->trace);
+        return _URC_END_OF_STACK;
+    }
     int was_interrupted = 0;
     uintptr_t pc = _Unwind_GetIPInfo(frame, &was_interrupted);
     if (was_interrupted && !walk->has_left_handler) {
@@ -33,8 +39,8 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *frame, void *arg) 
     return pc && add_frame(walk->trace, pc - !was_interrupted) ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-static void walk_from_here(void *trace) {
-    _Unwind_Backtrace(take_frame, &(struct walk){.trace = trace});
+static void walk_from_here(void *walk) {
+    _Unwind_Backtrace(take_frame, walk);
 }
 
 /* A pointer to a function is at its start, where no call returns. */
@@ -43,8 +49,8 @@ static bool may_be_return_address(uintptr_t word) {
     return function && function != word;
 }
 #else
-static void walk_from_here(void *trace) {
-    (void)trace;
+static void walk_from_here(void *walk) {
+    (void)walk;
 }
 
 static bool may_be_return_address(uintptr_t word) {
@@ -55,7 +61,7 @@ static bool may_be_return_address(uintptr_t word) {
 
 void treadle__unwind_caller(struct backtrace *trace) {
     clear(trace);
-    walk_from_here(trace);
+    walk_from_here(&(struct walk){.trace = trace});
 }
 
 void treadle__unwind_prepare(void) {
@@ -63,9 +69,10 @@ void treadle__unwind_prepare(void) {
     treadle__unwind_caller(&unused);
 }
 
-void treadle__unwind(struct backtrace *trace, void *context) {
+void treadle__unwind(struct backtrace *trace, void *context, bool (*is_intact)(void)) {
     clear(trace);
-    treadle__context_impersonate(context, walk_from_here, trace);
+    treadle__context_impersonate(context, walk_from_here,
+                                 &(struct walk){.trace = trace, .is_intact = is_intact});
 }
 
 __attribute__((no_sanitize("address"))) void treadle__guess_backtrace(struct backtrace *trace,

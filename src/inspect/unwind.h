@@ -17,8 +17,9 @@ struct backtrace {
  * releases whatever lock the unwinder needs. */
 void treadle__unwind_prepare(void);
 
-/* The stack must not change meanwhile. If it is in a signal handler, that is left out. */
-void treadle__unwind(struct backtrace *trace, void *context);
+/* If the stack is in a signal handler, that is left out. Unless it cannot change meanwhile,
+ * `is_intact` is asked between each wait for a lock and the next read. False empties the trace. */
+void treadle__unwind(struct backtrace *trace, void *context, bool (*is_intact)(void));
 void treadle__unwind_caller(struct backtrace *trace);
 
 /* For a stack whose registers are not known: takes each word that could be a return address. */

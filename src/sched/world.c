@@ -12,18 +12,58 @@ enum { ATTEMPTS_PER_SIGNAL = 4 };
 static _Atomic uint32_t thaws;
 static _Atomic int held_up; /* workers that a freeze has made to wait */
 
+static const int64_t TIME_TO_STALL = 50 * TREADLE_MS;
+
 static atomic_bool is_probed;      /* from a probe's start until the thaw */
 static _Atomic int64_t probe_ends; /* or 0; whoever clears it must thaw the world */
+
+enum { LET_GO = 1, STEP = 2 };
+
+static _Atomic pid_t reader;   /* from a probe's success until the thaw */
+static _Atomic uint64_t steps; /* the reader's, and LET_GO; each thaw clears that and is a step */
 
 static bool claim_thaw(int64_t ends) {
     return atomic_compare_exchange_strong(&probe_ends, &ends, 0);
 }
 
-static void await_thaw(uint32_t thaws_before) {
-    int64_t ends = atomic_load(&probe_ends);
-    treadle__os_futex_wait(&thaws, thaws_before, ends ? ends : NEVER);
-    if (ends && treadle__os_now() >= ends && claim_thaw(ends)) {
+static bool is_held(const struct machine *m) {
+    return (atomic_load(&m->request) & HALTED) &&
+           (load_relaxed(&m->inside) || !(atomic_load(&steps) & LET_GO));
+}
+
+static void wake_those_held(int count) {
+    atomic_fetch_add(&thaws, 1);
+    treadle__os_futex_wake(&thaws, count);
+}
+
+static void time_probe(uint32_t thaws_before, int64_t ends) {
+    treadle__os_futex_wait(&thaws, thaws_before, ends);
+    if (treadle__os_now() >= ends && claim_thaw(ends)) {
         treadle__thaw_world();
+    }
+}
+
+static void time_reader(uint32_t thaws_before) {
+    uint64_t steps_before = atomic_load(&steps);
+    pid_t thread = atomic_load(&reader);
+    int64_t ends = treadle__os_now() + TIME_TO_STALL;
+    treadle__os_futex_wait(&thaws, thaws_before, ends);
+    if (thread && treadle__os_now() >= ends && treadle__os_thread_may_await_lock(thread) &&
+        atomic_compare_exchange_strong(&steps, &steps_before, steps_before | LET_GO)) {
+        wake_those_held(INT32_MAX);
+    }
+}
+
+static void wait_while_held(const struct machine *m) {
+    for (uint32_t before = atomic_load(&thaws); is_held(m); before = atomic_load(&thaws)) {
+        int64_t ends = atomic_load(&probe_ends);
+        if (ends) {
+            time_probe(before, ends);
+        } else if (!load_relaxed(&m->inside)) {
+            time_reader(before);
+        } else {
+            treadle__os_futex_wait(&thaws, before, NEVER);
+        }
     }
 }
 
@@ -37,13 +77,9 @@ void treadle__end_rest(struct machine *m) {
         return;
     }
     atomic_fetch_add(&held_up, 1);
-    for (;;) {
-        uint32_t thaws_before = atomic_load(&thaws);
-        if (!(atomic_load(&m->request) & HALTED)) {
-            break;
-        }
+    while (is_held(m)) {
         treadle__rest(m);
-        await_thaw(thaws_before);
+        wait_while_held(m);
         atomic_store(&m->resting, false);
     }
     atomic_fetch_sub(&held_up, 1);
@@ -154,17 +190,26 @@ void treadle__halt_world(const struct machine *m, enum halting whom, int64_t unt
     }
 }
 
-bool treadle__probe_world(struct machine *m, void (*probe)(void *)) {
-    int64_t ends = treadle__os_now() + TIME_TO_PROBE;
+bool treadle__probe_world(struct machine *m, void (*probe)(void *), int64_t patience) {
+    int64_t ends = treadle__os_now() + patience;
     atomic_store(&is_probed, true);
     atomic_store(&probe_ends, ends);
-    atomic_fetch_add(&thaws, 1);
-    treadle__os_futex_wake(&thaws, 1);    /* to keep the time */
+    wake_those_held(1);                   /* to keep the time */
     treadle__rest_during(m, probe, NULL); /* or the next freezer would wait for the lock too */
-    return claim_thaw(ends);
+    bool is_in_time = claim_thaw(ends);
+    if (is_in_time) {
+        atomic_store(&reader, treadle__os_thread_id());
+    }
+    return is_in_time;
+}
+
+bool treadle__halted_stay_for_a_step(void) {
+    return !(atomic_fetch_add(&steps, STEP) & LET_GO);
 }
 
 void treadle__thaw_world(void) {
+    atomic_store(&reader, 0);
+    atomic_store(&steps, (atomic_load(&steps) | LET_GO) + 1);
     atomic_store(&is_probed, false);
     sched_lock();
     for (struct machine *m = first_worker(); m; m = m->next_worker) {
@@ -172,8 +217,7 @@ void treadle__thaw_world(void) {
     }
     store_relaxed(&treadle__sched.world_is_stopped, false);
     sched_unlock();
-    atomic_fetch_add(&thaws, 1);
-    treadle__os_futex_wake(&thaws, INT32_MAX);
+    wake_those_held(INT32_MAX);
 }
 
 int treadle_stop_the_world(void (*fn)(void *), void *arg) {

@@ -37,11 +37,16 @@ enum halting {
 /* While it is frozen. It gives up at `until` on those that have not obeyed. */
 void treadle__halt_world(const struct machine *m, enum halting whom, int64_t until);
 
-#define TIME_TO_PROBE (50 * TREADLE_MS)
-
 /* After halting: calls `probe`, which takes and releases locks that the program may hold. If that
- * lasts, one who was halted thaws the world, and this returns false. Otherwise no halted goroutine
- * holds those locks, and no more are halted until the thaw. */
-bool treadle__probe_world(struct machine *m, void (*probe)(void *));
+ * outlasts `patience`, one who was halted thaws the world, and this returns false. Otherwise no
+ * halted goroutine holds those locks, and no more are halted until the thaw.
+ *
+ * A thread that still runs may then take one, and wait for a halted goroutine, as in malloc. So if
+ * the caller awaits a lock for long, the halted are let go. The world stays frozen. */
+bool treadle__probe_world(struct machine *m, void (*probe)(void *), int64_t patience);
+
+/* After a probe. If true, the stacks of the halted stay as they are until the caller next blocks.
+ */
+bool treadle__halted_stay_for_a_step(void);
 
 #endif
