@@ -51,5 +51,6 @@ static _Noreturn void flush_the_rest(int signal, siginfo_t *info, void *context)
 
 void treadle__os_flush_and_exit(int status) {
     atomic_store(&exit_status, status);
+    (void)signal(SIGPIPE, SIG_IGN);
     flush_the_rest(0, NULL, NULL);
 }
