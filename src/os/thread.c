@@ -14,6 +14,7 @@
 #include "os/call.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/keep_errno.h"
 #include "os/report.h"
 
 /* From the kernel's headers, which not every libc's toolchain has. */
@@ -121,10 +122,13 @@ enum thread_state treadle__os_thread_state(pid_t thread) {
     return name_end[2] == 'S' || name_end[2] == 'D' ? THREAD_BLOCKED : THREAD_RUNNABLE;
 }
 
-bool treadle__os_thread_may_await_lock(pid_t thread) {
+enum awaited treadle__os_thread_awaits(pid_t thread) {
+    KEEP_ERRNO; /* musl's strtol sets it for "running" */
     char text[16];
-    return !read_task_file(thread, "syscall", text, sizeof text) ||
-           strtol(text, NULL, 10) == SYS_futex;
+    if (!read_task_file(thread, "syscall", text, sizeof text)) {
+        return AWAITS_UNKNOWN;
+    }
+    return strtol(text, NULL, 10) == SYS_futex ? AWAITS_LOCK : AWAITS_NO_LOCK;
 }
 
 bool treadle__os_thread_blocked_at(pid_t thread, uintptr_t *stack_pointer, uintptr_t *pc) {

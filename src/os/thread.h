@@ -29,7 +29,10 @@ void treadle__os_set_short_slice(pid_t thread, bool on);
 
 enum thread_state { THREAD_UNKNOWN, THREAD_RUNNABLE, THREAD_BLOCKED };
 enum thread_state treadle__os_thread_state(pid_t thread);
-bool treadle__os_thread_may_await_lock(pid_t thread);
+
+/* Unknown without /proc, and to a process that is not dumpable, as after setuid(). */
+enum awaited { AWAITS_UNKNOWN, AWAITS_LOCK, AWAITS_NO_LOCK };
+enum awaited treadle__os_thread_awaits(pid_t thread);
 
 /* Where a thread entered the kernel. False unless it is blocked there. */
 bool treadle__os_thread_blocked_at(pid_t thread, uintptr_t *stack_pointer, uintptr_t *pc);

@@ -200,7 +200,7 @@ void treadle__hand_off(struct machine *m, enum handoff why) {
 
 void treadle__dispossess(struct machine *m, enum handoff why) {
     if (why == HANDOFF_BLOCKED && line_length(&sched->preempted) > 0 &&
-        treadle__os_thread_may_await_lock(m->thread_id)) {
+        treadle__os_thread_awaits(m->thread_id) != AWAITS_NO_LOCK) {
         why = HANDOFF_BLOCKED_ON_LOCK;
     }
     treadle__hand_off(m, why);

@@ -43,12 +43,13 @@ static void time_probe(uint32_t thaws_before, int64_t ends) {
     }
 }
 
+/* Only one that is seen in a lock, with no step since, is sure not to be reading a stack. */
 static void time_reader(uint32_t thaws_before) {
     uint64_t steps_before = atomic_load(&steps);
     pid_t thread = atomic_load(&reader);
     int64_t ends = treadle__os_now() + TIME_TO_STALL;
     treadle__os_futex_wait(&thaws, thaws_before, ends);
-    if (thread && treadle__os_now() >= ends && treadle__os_thread_may_await_lock(thread) &&
+    if (thread && treadle__os_now() >= ends && treadle__os_thread_awaits(thread) == AWAITS_LOCK &&
         atomic_compare_exchange_strong(&steps, &steps_before, steps_before | LET_GO)) {
         wake_those_held(INT32_MAX);
     }

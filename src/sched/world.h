@@ -42,7 +42,7 @@ void treadle__halt_world(const struct machine *m, enum halting whom, int64_t unt
  * halted goroutine holds those locks, and no more are halted until the thaw.
  *
  * A thread that still runs may then take one, and wait for a halted goroutine, as in malloc. So if
- * the caller awaits a lock for long, the halted are let go. The world stays frozen. */
+ * the caller is seen to await a lock for long, the halted are let go. The world stays frozen. */
 bool treadle__probe_world(struct machine *m, void (*probe)(void *), int64_t patience);
 
 /* After a probe. If true, the stacks of the halted stay as they are until the caller next blocks.

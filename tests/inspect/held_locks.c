@@ -7,9 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "inspect/dump.h"
+#include "sched/loan.h"
+#include "sched/runtime.h"
+#include "sched/world.h"
 #include "states.h"
 #include "support/workloads.h"
 
@@ -217,6 +221,53 @@ TEST(a_thread_dumps_beside_a_jit_and_malloc) {
     stop_and_join_all();
 }
 
+static void take_no_lock(void *unused) {
+    (void)unused;
+}
+
+static void spin_and_check_errno(void *unused) {
+    errno = EDOM;
+    spin(unused);
+    assert_int_equal(errno, EDOM);
+}
+
+static void read_the_world_slowly(void) {
+    skip_if(UNDER_TSAN, "ThreadSanitizer holds back the signal that stops a loop");
+    spawn(spin_and_check_errno, NULL);
+    assert_eventually(loops_started() == 1);
+    struct machine *m = treadle__enter(ENTRY_STAYING);
+    assert_ok(begin_visit(m));
+    do {
+        treadle__freeze_world(m);
+        treadle__halt_world(m, HALT_ALL, NEVER);
+    } while (!treadle__probe_world(m, take_no_lock, 10 * TREADLE_MS));
+    burn_cpu(300 * TREADLE_MS);
+    bool have_stayed = treadle__halted_stay_for_a_step();
+    treadle__thaw_world();
+    end_visit(m);
+    leave(m);
+    assert_true(have_stayed);
+    stop_and_join_all();
+}
+
+TEST(a_dump_that_is_only_slow_lets_nobody_go) {
+    read_the_world_slowly();
+}
+
+static void drop_privileges_and_read(void *unused) {
+    (void)unused;
+    enum { NOBODY = 65534 };
+    assert_true(geteuid() != 0 || setuid(NOBODY) == 0);
+    assert_ok(prctl(PR_SET_DUMPABLE, 0));
+    read_the_world_slowly();
+    _exit(0); /* a leak check would need ptrace */
+}
+
+TEST(nor_in_a_process_that_may_not_see_what_its_threads_await) {
+    require_glibc();
+    assert_exited(run_in_child(drop_privileges_and_read, NULL), 0);
+}
+
 static void wait_with_streams_locked(void *unused) {
     treadle_lock_thread();
     FILE *other = fopen("/dev/null", "we");
@@ -253,6 +304,10 @@ static void deadlock_with_a_full_pipe(void *unused) {
     assert_at_least(fputs("no room", fdopen(ends[1], "w")), 0);
     assert_result(dup2(ends[1], STDOUT_FILENO), STDOUT_FILENO);
     printf("nor for this");
+    assert_true(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
+    assert_ok(pipe(ends));
+    assert_ok(close(ends[0]));
+    assert_at_least(fputs("no reader", fdopen(ends[1], "w")), 0);
     spawn(wait_at_gate, unused);
     join_all();
 }
