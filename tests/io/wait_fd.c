@@ -79,6 +79,12 @@ GO_TEST(a_file_that_cannot_be_polled_is_always_ready) {
     assert_ok(close(fd));
 }
 
+static size_t goroutines_waiting(void) {
+    treadle_stats stats;
+    assert_ok(treadle_get_stats(&stats));
+    return stats.waiting;
+}
+
 static int await_input_or_cancellation(void *fd) {
     await_input_for_ever(fd);
     return 0;
@@ -89,7 +95,7 @@ GO_TEST(closing_the_descriptor_meanwhile_harms_no_one_who_gets_its_number, .proc
     assert_ok(pipe(fds));
     treadle_group *group = treadle_group_new(TREADLE_FOREVER);
     assert_ok(treadle_group_go(group, await_input_or_cancellation, &fds[0]));
-    let_others_wait();
+    assert_eventually(goroutines_waiting() == 1);
     assert_ok(close(fds[0]));
     connection ends = connect_unix();
     assert_result(treadle_io_fd(ends.reader), fds[0]);
@@ -98,7 +104,7 @@ GO_TEST(closing_the_descriptor_meanwhile_harms_no_one_who_gets_its_number, .proc
     assert_ok(treadle_group_join(group));
 
     spawn(expect_one_byte, &ends.reader);
-    let_others_wait();
+    assert_eventually(goroutines_waiting() == 1);
     write_text(ends.writer, "a");
     join_all();
     close_both(ends);
@@ -109,11 +115,11 @@ static void reopen_during_a_wait(int (*open_one)(void)) {
     int fd = open_one();
     treadle_group *group = treadle_group_new(TREADLE_FOREVER);
     assert_ok(treadle_group_go(group, await_input_or_cancellation, &fd));
-    let_others_wait();
+    assert_eventually(goroutines_waiting() == 1);
     assert_ok(close(fd));
     assert_result(open_one(), fd);
     spawn(await_input, &fd);
-    let_others_wait();
+    assert_eventually(goroutines_waiting() == 2);
     treadle_group_cancel(group);
     assert_ok(treadle_group_join(group));
 
@@ -151,15 +157,15 @@ GO_TEST(nor_if_the_number_is_given_to_the_same_file_again, .procs = 1) {
     int copy = dup(fd);
     treadle_group *group = treadle_group_new(TREADLE_FOREVER);
     assert_ok(treadle_group_go(group, await_input_or_cancellation, &copy));
-    let_others_wait();
+    assert_eventually(goroutines_waiting() == 1);
     assert_ok(close(copy));
     spawn(await_input, &fd);
     spawn(await_input, &fd);
-    let_others_wait();
+    assert_eventually(goroutines_waiting() == 3);
     treadle_group_cancel(group);
     assert_ok(treadle_group_join(group));
     spawn(await_input, &fd);
-    let_others_wait();
+    assert_eventually(goroutines_waiting() == 3);
 
     assert_result(write(fd, &(uint64_t){1}, sizeof(uint64_t)), sizeof(uint64_t));
     join_all();
@@ -171,11 +177,11 @@ GO_TEST(a_wait_outlasts_a_redirection_of_its_number, .procs = 1) {
     int saved = dup(fd);
     int other = open_event();
     spawn(await_input, &fd);
-    let_others_wait();
+    assert_eventually(goroutines_waiting() == 1);
     assert_result(dup2(other, fd), fd);
     treadle_group *group = treadle_group_new(TREADLE_FOREVER);
     assert_ok(treadle_group_go(group, await_input_or_cancellation, &fd));
-    let_others_wait();
+    assert_eventually(goroutines_waiting() == 2);
     assert_result(dup2(saved, fd), fd);
     treadle_group_cancel(group);
     assert_ok(treadle_group_join(group));
