@@ -97,7 +97,8 @@ def records() -> Iterator[tuple[int, bytes]]:
 def state_on(worker: Any) -> str:
     if int(worker["request"]) & QUEUED:
         return "preempted" if worker["is_preempted"] else "runnable"
-    return "running" if worker["p"] else "system call"
+    is_announced = int(worker["announced_at"]) == int(worker["calls"]) and not worker["inside"]
+    return "running" if worker["p"] and not is_announced else "system call"
 
 
 def goroutines(only_id: int | None = None) -> Iterator[Goroutine]:

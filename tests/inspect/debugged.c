@@ -1,6 +1,7 @@
 /* For gdb and perf to look at. `debugged CROWD` parks that many goroutines and a few special ones,
  * and calls ready(). With a second argument it then aborts, computes, or prints a dump; or it first
  * starts hogs, which keep their threads. */
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 enum { HOGS = 8 };
 
 static treadle_chan *orders;
+static sem_t alarm_clock;
 static atomic_bool is_dozing;
 static atomic_bool is_spinning;
 static atomic_bool is_over;
@@ -54,12 +56,13 @@ static void hog(void *unused) {
     }
 }
 
+/* It must not poll: a call that uses the CPU is made to wait for a P. */
 static void dozer(void *unused) {
     (void)unused;
     treadle_blocking_enter();
     is_dozing = true;
-    while (!is_over)
-        usleep(1000);
+    while (sem_wait(&alarm_clock)) {
+    }
     treadle_syscall_exit();
 }
 
@@ -81,6 +84,7 @@ int main(int argc, char **argv) {
     size_t crowd = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
     const char *then = argc > 2 ? argv[2] : "";
     orders = treadle_chan_new(0, 0);
+    sem_init(&alarm_clock, 0, 0);
     int error = treadle_go_with(&(treadle_attr){.name = "cook"}, cook, NULL);
     for (size_t i = 0; i < crowd && !error; i++)
         error = treadle_go(guest, NULL);
@@ -99,6 +103,7 @@ int main(int argc, char **argv) {
     if (strcmp(then, "dump") == 0)
         treadle_dump(stdout);
     is_over = true;
+    sem_post(&alarm_clock);
     treadle_chan_close(orders);
     return -treadle_shutdown(TREADLE_FOREVER);
 }
