@@ -42,7 +42,9 @@ static bool confirm_blocked(struct machine *m) {
         m->g->presumed_blocks--;
         return true;
     }
-    bool is_blocked = treadle__os_thread_state(m->thread_id) == THREAD_BLOCKED;
+    /* In this order: one that has entered meanwhile is asleep only because it is seized. */
+    bool is_blocked =
+        treadle__os_thread_state(m->thread_id) == THREAD_BLOCKED && !load_acquire(&m->inside);
     m->g->presumed_blocks = is_blocked ? PRESUMED_BLOCKS : 0;
     return is_blocked;
 }
