@@ -39,8 +39,12 @@ TREADLE_API void treadle_collector_set_period(int64_t ns);
  * waits. Until treadle_collector_resume(), the caller may make no call but the scan. */
 TREADLE_API void treadle_collector_pause(void);
 
-/** Notes where the calling thread is, from the handler of the signal that stops it. Never waits. */
+/** Notes where the calling thread is, first in the handler of the signal that stops it. Never
+ * waits. */
 TREADLE_API void treadle_collector_note_stop(void);
+
+/** Notes that the calling thread runs again, last in that handler. Never waits. */
+TREADLE_API void treadle_collector_note_restart(void);
 
 /** Shows the collector all of Treadle's roots, while the threads are stopped. Never waits.
  * @return Their size in bytes.

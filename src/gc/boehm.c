@@ -79,6 +79,7 @@ static void on_stop(int signal, siginfo_t *info, void *context) {
     } else {
         stop_action.sa_handler(signal);
     }
+    treadle_collector_note_restart();
 }
 
 static void wrap_stop_handler(void) {

@@ -23,6 +23,7 @@ static treadle_collector collector; /* set only while the runtime is off */
 static _Atomic int64_t period = 120 * TREADLE_SEC;
 static _Atomic int64_t quiet_since;
 static atomic_bool has_goroutine; /* a collection may outlast the period */
+static _Atomic int tokens;        /* workers that have one */
 
 /* Of the current collection. */
 static int64_t paused_at;
@@ -60,11 +61,14 @@ int treadle__collector_threads(void) {
 void treadle__collector_thread_begin(struct machine *m) {
     if (collector.thread_begin) {
         atomic_store(&m->collector_token, collector.thread_begin(treadle__thread_locals_of(m).to));
+        atomic_fetch_add(&tokens, 1);
     }
 }
 
 void treadle__collector_thread_end(struct machine *m) {
-    if (atomic_exchange(&m->collector_token, NULL)) {
+    if (collector.thread_begin) {
+        atomic_fetch_sub(&tokens, 1);
+        atomic_store(&m->collector_token, NULL);
         collector.thread_end();
     }
 }
@@ -102,17 +106,23 @@ int64_t treadle__collector_tend(struct machine *m, int64_t now) {
 void treadle_collector_pause(void) {
     paused_at = treadle__os_now();
     has_workers = treadle__roots_freeze();
-    for (struct machine *m = has_workers ? first_worker() : NULL; m; m = m->next_worker) {
-        store_relaxed(&m->was_stopped_in_handler, false);
+}
+
+static void note_whether_stopped(bool is_stopped) {
+    struct machine *m = treadle__self;
+    if (m && m->is_worker) {
+        uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+        atomic_store(&m->is_stopped_in_handler,
+                     is_stopped && range_has(treadle__signal_stack_of(m), here));
     }
 }
 
 void treadle_collector_note_stop(void) {
-    struct machine *m = treadle__self;
-    if (m && m->is_worker) {
-        uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-        atomic_store(&m->was_stopped_in_handler, range_has(treadle__signal_stack_of(m), here));
-    }
+    note_whether_stopped(true);
+}
+
+void treadle_collector_note_restart(void) {
+    note_whether_stopped(false);
 }
 
 /* Under a handler of the program's, or at the very edge of ours, its stack pointer is not known. */
@@ -126,7 +136,7 @@ static void scan_interrupted_stack(const struct machine *m) {
 static void prepare_thread(const struct machine *m, void *token) {
     struct range locals = treadle__thread_locals_of(m);
     collector.scan_range(locals.from, locals.to);
-    if (atomic_load(&m->was_stopped_in_handler)) {
+    if (atomic_load(&m->is_stopped_in_handler)) {
         collector.set_stack_base(token, treadle__signal_stack_of(m).to);
         if (m->g) {
             scan_interrupted_stack(m);
@@ -141,8 +151,9 @@ static void restore_thread(const struct machine *m, void *token) {
     collector.set_stack_base(token, treadle__thread_locals_of(m).to);
 }
 
+/* A worker with a token is stopped, so even a shutdown that is under way cannot free the list. */
 static void for_each_thread(void (*visit)(const struct machine *m, void *token)) {
-    for (struct machine *m = has_workers ? first_worker() : NULL; m; m = m->next_worker) {
+    for (struct machine *m = atomic_load(&tokens) ? first_worker() : NULL; m; m = m->next_worker) {
         void *token = atomic_load(&m->collector_token);
         if (token) {
             visit(m, token);

@@ -88,8 +88,8 @@ struct machine {
 
     /* For a collector. */
     void *_Atomic collector_token;
-    _Atomic uintptr_t interrupted_at;   /* its stack pointer, while in the handler of SIGURG */
-    atomic_bool was_stopped_in_handler; /* the collector clears it */
+    _Atomic uintptr_t interrupted_at;  /* its stack pointer, while in the handler of SIGURG */
+    atomic_bool is_stopped_in_handler; /* that is, on its signal stack */
 
     struct {
         const void *bottom;

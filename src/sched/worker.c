@@ -128,12 +128,25 @@ static void run_and_catch_thread_exit(struct machine *m) {
     }
 }
 
+/* A thread has its signal stack only while a collector can tell that it is on it. */
+static void begin_handling_signals(struct machine *m) {
+    compiler_fence();
+    treadle__os_set_signal_stack(signal_stack(m), workers.signal_stack_size);
+    treadle__preempt_thread_begin(m);
+}
+
+static void end_handling_signals(struct machine *m) {
+    treadle__preempt_thread_end(m);
+    treadle__os_set_signal_stack(NULL, 0);
+    treadle__os_discard(signal_stack(m), workers.signal_stack_size);
+    compiler_fence();
+}
+
 static void *worker_main(void *machine) {
     struct machine *m = machine;
     struct exceptions none = {0};
     race_ignore_thread(true);
     share_thread_locals(m);
-    treadle__os_set_signal_stack(signal_stack(m), workers.signal_stack_size);
     treadle__os_set_signal_mask(&workers.signal_mask);
     treadle__collector_thread_begin(m);
     compiler_fence();
@@ -144,17 +157,15 @@ static void *worker_main(void *machine) {
     m->cpu_clock = treadle__os_own_cpu_clock();
     m->last_now = treadle__os_now();
     treadle__os_thread_prepare("treadle");
-    treadle__preempt_thread_begin(m);
 
+    begin_handling_signals(m);
     run_and_catch_thread_exit(m);
+    end_handling_signals(m);
 
     treadle__self = NULL; /* to the destructors of its thread-locals, it is a plain thread */
     treadle__machine()->was_worker = true;
     treadle__rest(m);
     treadle__collector_thread_end(m);
-    treadle__preempt_thread_end(m);
-    treadle__os_set_signal_stack(NULL, 0);
-    treadle__os_discard(signal_stack(m), workers.signal_stack_size);
     bury(m);
     treadle__threads_wanted();
     race_ignore_thread(false);
