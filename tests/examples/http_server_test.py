@@ -7,6 +7,8 @@ import select
 import time
 import unittest
 from pathlib import Path
+from signal import SIGINT
+from subprocess import PIPE
 from tempfile import TemporaryDirectory
 
 from harness import PATIENCE, PROGRAM, Case, output_of, read_to_end, run
@@ -19,6 +21,16 @@ GET = b"GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 LAST_GET = b"GET / HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n"
 POST = b"POST /echo HTTP/1.1\r\nHost: a\r\n"
 CHUNKED = POST + b"Transfer-Encoding: chunked\r\n\r\n"
+SAY_WHEN_ENOUGH = """
+local count = 0
+function response()
+    count = count + 1
+    if count == 5000 then
+        print("enough")
+        io.flush()
+    end
+end
+"""
 
 
 def statuses(replies):
@@ -62,11 +74,21 @@ class HttpServerTest(Case):
             self.assertEqual(statuses(self.curl("-i", f"{self.url}/absent")), [404])
             self.assertIn(b"Allow: POST\r\n", self.curl("-i", f"{self.url}/echo"))
 
+    def load_with_wrk(self, script):
+        """Returns wrk's report. It ignores SIGINT until it is ready to end in order."""
+        wrk = ("wrk", "-t1", "-c32", f"-d{PATIENCE}s", f"--timeout={PATIENCE}s", "-s", script)
+        process = self.start("env", "--ignore-signal=INT", *wrk, self.url, stdout=PIPE, text=True)
+        self.assertIn("enough\n", iter(process.stdout.readline, ""))
+        self.eventually(lambda: process.send_signal(SIGINT) or process.poll() is not None)
+        return process.stdout.read()
+
     def test_wrk(self):
+        script = Path(self.enterContext(TemporaryDirectory())) / "count.lua"
+        script.write_text(SAY_WHEN_ENOUGH)
         for options in ((), TLS):
             self.serve(*options)
-            report = output_of("wrk", "-t1", "-c32", "-d1s", "--timeout=30s", self.url, text=True)
-            self.assertRegex(report, r"\s[1-9]\d* requests in")
+            report = self.load_with_wrk(script)
+            self.assertRegex(report, r"\s\d{4,} requests in")
             self.assertNotRegex(report, "Socket errors|Non-2xx")
 
     def test_s_client_verifies_resumes_and_sees_a_clean_close(self):
