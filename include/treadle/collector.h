@@ -15,10 +15,13 @@ typedef struct {
     void (*thread_end)(void);          /**< Unregisters it. */
     void (*collect)(void *unused); /**< Run as a goroutine, after a period with no collection. */
     int threads;                   /**< How many it has of its own, which wake nobody. */
+    int stop_signal;               /**< Stops a thread. The runtime leaves it to the collector. */
+    int restart_signal;            /**< Restarts a thread, likewise; or 0. */
 
     /** Treats a range as roots. */
     void (*scan_range)(void *from, void *to);
-    /** Sets the high end of the stack that a stopped thread is on. */
+    /** Sets the high end of the stack that a stopped thread is on. With no token it is the
+     * caller's, outside a collection. */
     void (*set_stack_base)(void *token, void *base);
     /** Treats each registered thread's registers and stack, up to that end, as roots. */
     void (*scan_threads)(void);
@@ -40,8 +43,10 @@ TREADLE_API void treadle_collector_set_period(int64_t ns);
 TREADLE_API void treadle_collector_pause(void);
 
 /** Notes where the calling thread is, first in the handler of the signal that stops it. Never
- * waits. */
-TREADLE_API void treadle_collector_note_stop(void);
+ * waits.
+ * @return False if it is a plain thread on a signal stack, which must leave that before it stops.
+ */
+TREADLE_API bool treadle_collector_note_stop(void);
 
 /** Notes that the calling thread runs again, last in that handler. Never waits. */
 TREADLE_API void treadle_collector_note_restart(void);

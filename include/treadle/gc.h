@@ -29,4 +29,17 @@ TREADLE_API int treadle_gc_init(void);
  */
 TREADLE_API void treadle_gc_set_period(int64_t ns);
 
+/** Is `GC_call_with_gc_active` for a goroutine too, and takes its name. It waits if `fn` does.
+ *
+ * Meanwhile the goroutine is locked to its thread, and that has no signal stack.
+ * @param fn The function, which may use the collector even inside `GC_do_blocking`.
+ * @param arg Passed to `fn`.
+ * @return What `fn` returned.
+ */
+TREADLE_API void *treadle_gc_call_with_gc_active(GC_fn_type fn, void *arg);
+
+/** @cond */
+#define GC_call_with_gc_active(fn, arg) treadle_gc_call_with_gc_active(fn, arg)
+/** @endcond */
+
 #endif

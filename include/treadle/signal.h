@@ -14,8 +14,8 @@
  * several signals; subscribing twice counts as once. Never waits.
  * @param chan A channel of `int`. The subscription holds a reference to it.
  * @param signal Such as `SIGTERM`.
- * @return 0, `-ENOMEM`, `-EMFILE`, or `-EINVAL` if the channel's values are of
- * another size, or the signal cannot be caught, reports a fault, or is the runtime's `SIGURG`.
+ * @return 0, `-ENOMEM`, `-EMFILE`, or `-EINVAL` if the channel's values are of another size, or the
+ * signal cannot be caught, reports a fault, or is the runtime's `SIGURG` or a collector's.
  */
 TREADLE_API int treadle_signal_subscribe(treadle_chan *chan, int signal);
 

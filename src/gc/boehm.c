@@ -9,7 +9,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <treadle/collector.h>
+#include <treadle/goroutine.h>
 #include <treadle/inspect.h>
+#include <treadle/sched.h>
 
 /* A collection costs at least a stop of every thread, however small the heap. */
 enum { LEAST_BETWEEN_COLLECTIONS = 4 * 1024 * 1024 };
@@ -18,6 +20,18 @@ static GC_push_other_roots_proc push_threads;
 static GC_on_collection_event_proc earlier_listener;
 static struct sigaction stop_action;
 static size_t least_between_collections;
+static bool is_reclaiming; /* under the collector's lock */
+
+/* The collector aborts if a thread that it does not know sets off a collection. */
+static void *allocate(size_t size) {
+    if (treadle_id() != 0 || GC_thread_is_registered()) {
+        return GC_malloc_uncollectable(size);
+    }
+    GC_disable();
+    void *memory = GC_malloc_uncollectable(size);
+    GC_enable();
+    return memory;
+}
 
 static void release(void *memory) {
     int errno_before = errno;
@@ -26,11 +40,6 @@ static void release(void *memory) {
 }
 
 static void *register_thread(void *stack_base) {
-    sigset_t signals; /* a worker starts with all of them blocked */
-    sigemptyset(&signals);
-    sigaddset(&signals, GC_get_suspend_signal());
-    sigaddset(&signals, GC_get_thr_restart_signal());
-    (pthread_sigmask)(SIG_UNBLOCK, &signals, NULL);
     struct GC_stack_base base = {.mem_base = stack_base};
     GC_register_my_thread(&base);
     return GC_get_my_stackbottom(&base);
@@ -45,20 +54,33 @@ static void collect(void *unused) {
     GC_gcollect();
 }
 
+static void *set_own_stack_base(void *base) {
+    GC_set_stackbottom(NULL, &(struct GC_stack_base){.mem_base = base});
+    return NULL;
+}
+
 static void set_stack_base(void *thread, void *base) {
-    GC_set_stackbottom(thread, &(struct GC_stack_base){.mem_base = base});
+    if (thread) {
+        GC_set_stackbottom(thread, &(struct GC_stack_base){.mem_base = base});
+    } else {
+        GC_call_with_alloc_lock(set_own_stack_base, base);
+    }
 }
 
 static void scan_threads(void) {
     push_threads();
 }
 
-/* The collector paces itself by the size of its roots, and does not count these. */
 static void push_roots(void) {
+    if (is_reclaiming) {
+        return; /* marking for finalizers has overflowed: the roots are marked, and threads run */
+    }
+    /* The collector paces itself by the size of its roots, and does not count these. */
     GC_set_min_bytes_allocd(least_between_collections + treadle_collector_scan());
 }
 
 static void on_collection_event(GC_EventType event) {
+    is_reclaiming = event == GC_EVENT_RECLAIM_START;
     if (earlier_listener && event != GC_EVENT_POST_START_WORLD) {
         earlier_listener(event);
     }
@@ -73,7 +95,12 @@ static void on_collection_event(GC_EventType event) {
 }
 
 static void on_stop(int signal, siginfo_t *info, void *context) {
-    treadle_collector_note_stop();
+    if (!treadle_collector_note_stop()) {
+        /* It comes again as soon as the handler beneath has returned. */
+        sigaddset(&((ucontext_t *)context)->uc_sigmask, signal);
+        (void)raise(signal);
+        return;
+    }
     if (stop_action.sa_flags & SA_SIGINFO) {
         stop_action.sa_sigaction(signal, info, context);
     } else {
@@ -107,12 +134,14 @@ static int start_collector(void) {
     }
     GC_allow_register_threads(); /* which also starts the parallel markers */
     treadle_collector boehm = {
-        .allocate = GC_malloc_uncollectable,
+        .allocate = allocate,
         .free = release,
         .thread_begin = register_thread,
         .thread_end = unregister_thread,
         .collect = collect,
         .threads = GC_get_parallel(),
+        .stop_signal = GC_get_suspend_signal(),
+        .restart_signal = GC_get_thr_restart_signal(),
         .scan_range = GC_push_all_eager, /* its other pushes abort when there are too many */
         .set_stack_base = set_stack_base,
         .scan_threads = scan_threads,
@@ -147,4 +176,19 @@ int treadle_gc_init(void) {
 
 void treadle_gc_set_period(int64_t ns) {
     treadle_collector_set_period(ns);
+}
+
+/* The collector scans from the stack pointer up to this call's frame, so they must share a stack.
+ */
+void *treadle_gc_call_with_gc_active(GC_fn_type fn, void *arg) {
+    if (treadle_id() == 0) {
+        return (GC_call_with_gc_active)(fn, arg);
+    }
+    treadle_lock_thread();
+    stack_t signal_stack;
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &signal_stack);
+    void *result = (GC_call_with_gc_active)(fn, arg);
+    sigaltstack(&signal_stack, NULL);
+    treadle_unlock_thread();
+    return result;
 }

@@ -53,7 +53,7 @@ void treadle__inspect_pass(struct machine *m) {
 
 int treadle__inspect_begin(void) {
     if (treadle__os_signal_is_default(SIGQUIT)) {
-        treadle__os_signal_claim(SIGQUIT, on_quit, &earlier_action);
+        treadle__os_signal_claim(SIGQUIT, on_quit, OTHERS_MAY_NEST, &earlier_action);
     }
     int error = treadle__trace_begin();
     return error ? error : treadle__schedtrace_begin();

@@ -74,7 +74,8 @@ static void close_event(void) {
     int fd = atomic_exchange(&event, -1);
     treadle__poller_remove(fd, signals.polled_event);
     treadle__expect_signals(false);
-    /* A handler that began earlier must not write to a number that has been reused. */
+    /* A handler that began earlier must not write to a number that has been reused. It ends soon,
+     * since no signal can halt or preempt it. */
     for (unsigned pauses = 0; atomic_load(&handlers_running);) {
         treadle__back_off(&pauses);
     }
@@ -142,7 +143,7 @@ static int attach(struct subscription *subscription, int signal) {
         treadle__on_shutdown(&hook);
         signals.claimed++;
         atomic_store(&pending[signal], false);
-        treadle__os_signal_claim(signal, on_signal, &signals.earlier[signal]);
+        treadle__os_signal_claim(signal, on_signal, NONE_MAY_NEST, &signals.earlier[signal]);
     }
     subscription->next = *first;
     *first = subscription;
@@ -160,8 +161,9 @@ static bool can_subscribe_to(int signal) {
     case SIGILL:
         return false;
     default:
-        return (signal > 0 && signal <= LAST_STANDARD_SIGNAL) ||
-               (signal >= SIGRTMIN && signal < SIGNALS);
+        return ((signal > 0 && signal <= LAST_STANDARD_SIGNAL) ||
+                (signal >= SIGRTMIN && signal < SIGNALS)) &&
+               !treadle__os_signal_is_reserved(signal);
     }
 }
 

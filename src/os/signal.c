@@ -31,7 +31,8 @@ ALWAYS_INLINE void swap_action(int signal, const struct sigaction *action,
     }
 }
 
-void treadle__os_signal_claim(int signal, signal_handler *handler, struct sigaction *earlier) {
+void treadle__os_signal_claim(int signal, signal_handler *handler, enum nesting nesting,
+                              struct sigaction *earlier) {
     struct sigaction current;
     swap_action(signal, NULL, &current);
     if (is_action_of(&current, handler)) {
@@ -40,7 +41,7 @@ void treadle__os_signal_claim(int signal, signal_handler *handler, struct sigact
     *earlier = current;
     struct sigaction ours = {.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     ours.sa_sigaction = handler;
-    sigemptyset(&ours.sa_mask);
+    (nesting == NONE_MAY_NEST ? sigfillset : sigemptyset)(&ours.sa_mask);
     swap_action(signal, &ours, NULL);
 }
 
@@ -68,7 +69,9 @@ bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void
     if ((unsigned)action.sa_flags & (unsigned)SA_RESETHAND) {
         earlier->sa_handler = SIG_DFL;
     }
-    /* Give it the mask that the kernel would have. Returning from the signal undoes that. */
+    /* Give it the mask that the kernel would have, but not the caller, which may go on to wait. */
+    sigset_t before;
+    treadle__os_get_signal_mask(&before);
     if (action.sa_flags & SA_NODEFER) {
         unblock(info->si_signo);
     }
@@ -78,6 +81,7 @@ bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void
     } else {
         action.sa_handler(info->si_signo);
     }
+    treadle__os_set_signal_mask(&before);
     return true;
 }
 
@@ -101,7 +105,7 @@ void treadle__os_signal_reset(int number) {
 }
 
 void treadle__os_set_alarm(unsigned seconds, signal_handler *handler) {
-    treadle__os_signal_claim(SIGALRM, handler, &(struct sigaction){0});
+    treadle__os_signal_claim(SIGALRM, handler, OTHERS_MAY_NEST, &(struct sigaction){0});
     unblock(SIGALRM);
     alarm(seconds);
 }
@@ -123,6 +127,26 @@ bool treadle__os_signal_carries(const siginfo_t *info, const void *token) {
            info->si_value.sival_ptr == token;
 }
 
+static sigset_t reserved;
+
+void treadle__os_signal_reserve(int signal) {
+    if (signal > 0) {
+        sigaddset(&reserved, signal);
+    }
+}
+
+bool treadle__os_signal_is_reserved(int signal) {
+    return sigismember(&reserved, signal) == 1;
+}
+
+void treadle__os_drop_reserved_signals(sigset_t *mask) {
+    for (int signal = 1; signal < NSIG; signal++) {
+        if (treadle__os_signal_is_reserved(signal)) {
+            sigdelset(mask, signal);
+        }
+    }
+}
+
 void treadle__os_get_signal_mask(sigset_t *mask) {
     pthread_sigmask(SIG_SETMASK, NULL, mask);
 }
@@ -141,4 +165,10 @@ size_t treadle__os_signal_stack_size(void) {
 void treadle__os_set_signal_stack(void *start, size_t size) {
     stack_t stack = {.ss_sp = start, .ss_size = size, .ss_flags = start ? 0 : SS_DISABLE};
     (void)OS_CALL(sigaltstack(&stack, NULL));
+}
+
+void *treadle__os_signal_stack_in_use(void) {
+    stack_t stack = {0};
+    (void)OS_CALL(sigaltstack(NULL, &stack));
+    return (stack.ss_flags & SS_ONSTACK) ? (char *)stack.ss_sp + stack.ss_size : NULL;
 }

@@ -8,8 +8,11 @@
 
 typedef void signal_handler(int signal, siginfo_t *info, void *context);
 
+enum nesting { OTHERS_MAY_NEST, NONE_MAY_NEST };
+
 /* Runs `handler` on the alternate stack, and keeps the action that it displaces in `earlier`. */
-void treadle__os_signal_claim(int signal, signal_handler *handler, struct sigaction *earlier);
+void treadle__os_signal_claim(int signal, signal_handler *handler, enum nesting nesting,
+                              struct sigaction *earlier);
 
 /* Puts `earlier` back, unless the program has replaced `handler` since. */
 void treadle__os_signal_restore(int signal, signal_handler *handler,
@@ -35,11 +38,20 @@ _Noreturn void treadle__os_die_of(int number);
 void treadle__os_signal_thread(pid_t thread, int signal, void *token);
 bool treadle__os_signal_carries(const siginfo_t *info, const void *token);
 
+/* A collector's signals, which the runtime must neither claim nor block while it waits. They are
+ * reserved before it starts. */
+void treadle__os_signal_reserve(int signal);
+bool treadle__os_signal_is_reserved(int signal);
+void treadle__os_drop_reserved_signals(sigset_t *mask);
+
 void treadle__os_get_signal_mask(sigset_t *mask);
 void treadle__os_set_signal_mask(const sigset_t *mask);
 
 /* Enough for a few nested handlers, each with all of this processor's registers. */
 size_t treadle__os_signal_stack_size(void);
 void treadle__os_set_signal_stack(void *start, size_t size); /* NULL: none */
+
+/* The high end of the caller's signal stack, or NULL if it is not on one. */
+void *treadle__os_signal_stack_in_use(void);
 
 #endif

@@ -16,6 +16,7 @@
 #include "os/file.h"
 #include "os/keep_errno.h"
 #include "os/report.h"
+#include "os/signal.h"
 
 /* From the kernel's headers, which not every libc's toolchain has. */
 enum {
@@ -41,6 +42,7 @@ int treadle__os_thread_start(pthread_t *thread, void *stack, size_t stack_size, 
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
+    treadle__os_drop_reserved_signals(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

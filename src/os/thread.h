@@ -7,8 +7,8 @@
 
 #include "os/base.h"
 
-/* The thread starts with all signals blocked. libc puts its thread-locals at the top of `stack`.
- * This can wait for malloc's locks. */
+/* The thread starts with all signals blocked but the reserved ones. libc puts its thread-locals at
+ * the top of `stack`. This can wait for malloc's locks. */
 int treadle__os_thread_start(pthread_t *thread, void *stack, size_t stack_size, void *(*fn)(void *),
                              void *arg);
 void treadle__os_thread_join(pthread_t thread);

@@ -7,6 +7,7 @@
 
 #include "os/clock.h"
 #include "os/heap.h"
+#include "os/signal.h"
 #include "os/thread.h"
 #include "sched/events.h"
 #include "sched/ready.h"
@@ -39,6 +40,8 @@ int treadle_collector_attach(const treadle_collector *given) {
         return -EBUSY;
     }
     collector = *given;
+    treadle__os_signal_reserve(collector.stop_signal);
+    treadle__os_signal_reserve(collector.restart_signal);
     treadle__os_on_fork_in_child(forget_own_threads);
     return 0;
 }
@@ -67,6 +70,8 @@ void treadle__collector_thread_begin(struct machine *m) {
 
 void treadle__collector_thread_end(struct machine *m) {
     if (collector.thread_begin) {
+        /* For a collection that comes when it has given up its token, but is still registered. */
+        collector.set_stack_base(NULL, treadle__thread_locals_of(m).to);
         atomic_fetch_sub(&tokens, 1);
         atomic_store(&m->collector_token, NULL);
         collector.thread_end();
@@ -108,21 +113,21 @@ void treadle_collector_pause(void) {
     has_workers = treadle__roots_freeze();
 }
 
-static void note_whether_stopped(bool is_stopped) {
+static bool note_signal_stack(void *in_use) {
     struct machine *m = treadle__self;
     if (m && m->is_worker) {
-        uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-        atomic_store(&m->is_stopped_in_handler,
-                     is_stopped && range_has(treadle__signal_stack_of(m), here));
+        atomic_store(&m->signal_stack_in_use, in_use);
+        return true;
     }
+    return !in_use;
 }
 
-void treadle_collector_note_stop(void) {
-    note_whether_stopped(true);
+bool treadle_collector_note_stop(void) {
+    return note_signal_stack(treadle__os_signal_stack_in_use());
 }
 
 void treadle_collector_note_restart(void) {
-    note_whether_stopped(false);
+    note_signal_stack(NULL);
 }
 
 /* Under a handler of the program's, or at the very edge of ours, its stack pointer is not known. */
@@ -136,35 +141,24 @@ static void scan_interrupted_stack(const struct machine *m) {
 static void prepare_thread(const struct machine *m, void *token) {
     struct range locals = treadle__thread_locals_of(m);
     collector.scan_range(locals.from, locals.to);
-    if (atomic_load(&m->is_stopped_in_handler)) {
-        collector.set_stack_base(token, treadle__signal_stack_of(m).to);
-        if (m->g) {
-            scan_interrupted_stack(m);
-        }
-    } else if (m->g) {
-        collector.set_stack_base(token, m->g->stack);
+    void *signal_stack = atomic_load(&m->signal_stack_in_use);
+    if (signal_stack && m->g) {
+        scan_interrupted_stack(m);
     }
-}
-
-/* For a collection that comes when the thread has given up its token, but is still registered. */
-static void restore_thread(const struct machine *m, void *token) {
-    collector.set_stack_base(token, treadle__thread_locals_of(m).to);
-}
-
-/* A worker with a token is stopped, so even a shutdown that is under way cannot free the list. */
-static void for_each_thread(void (*visit)(const struct machine *m, void *token)) {
-    for (struct machine *m = atomic_load(&tokens) ? first_worker() : NULL; m; m = m->next_worker) {
-        void *token = atomic_load(&m->collector_token);
-        if (token) {
-            visit(m, token);
-        }
-    }
+    void *beneath = m->g ? (void *)m->g->stack : locals.to;
+    collector.set_stack_base(token, signal_stack ? signal_stack : beneath);
 }
 
 size_t treadle_collector_scan(void) {
-    for_each_thread(prepare_thread);
+    /* A worker with a token is stopped, so even a shutdown that is under way cannot free the list.
+     */
+    for (struct machine *m = atomic_load(&tokens) ? first_worker() : NULL; m; m = m->next_worker) {
+        void *token = atomic_load(&m->collector_token);
+        if (token) {
+            prepare_thread(m, token);
+        }
+    }
     collector.scan_threads();
-    for_each_thread(restore_thread);
     return treadle__for_each_root(collector.scan_range);
 }
 

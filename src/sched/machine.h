@@ -89,7 +89,7 @@ struct machine {
     /* For a collector. */
     void *_Atomic collector_token;
     _Atomic uintptr_t interrupted_at;  /* its stack pointer, while in the handler of SIGURG */
-    atomic_bool is_stopped_in_handler; /* that is, on its signal stack */
+    void *_Atomic signal_stack_in_use; /* its high end, while the collector has stopped it there */
 
     struct {
         const void *bottom;

@@ -34,7 +34,7 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
 }
 
 void treadle__overflow_install(void) {
-    treadle__os_signal_claim(SIGSEGV, on_fault, &earlier_action);
+    treadle__os_signal_claim(SIGSEGV, on_fault, OTHERS_MAY_NEST, &earlier_action);
 }
 
 void treadle__overflow_uninstall(void) {

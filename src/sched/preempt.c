@@ -92,7 +92,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
 }
 
 void treadle__preempt_install(void) {
-    treadle__os_signal_claim(SIGURG, on_signal, &earlier_action);
+    treadle__os_signal_claim(SIGURG, on_signal, OTHERS_MAY_NEST, &earlier_action);
 }
 
 void treadle__preempt_uninstall(void) {

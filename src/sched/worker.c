@@ -43,6 +43,7 @@ void treadle__workers_init(void) {
     treadle__os_get_signal_mask(&workers.signal_mask);
     sigdelset(&workers.signal_mask, SIGURG);
     sigdelset(&workers.signal_mask, SIGSEGV);
+    treadle__os_drop_reserved_signals(&workers.signal_mask);
     workers.signal_stack_size = treadle__os_signal_stack_size();
     workers.stack_size =
         round_up(OWN_STACK_SIZE + treadle__os_thread_locals_size(), treadle__os_page_size());
@@ -58,10 +59,6 @@ static char *own_stack(const struct machine *m) {
 
 static size_t mapping_size(void) {
     return GUARD_SIZE + workers.signal_stack_size + GUARD_SIZE + workers.stack_size;
-}
-
-struct range treadle__signal_stack_of(const struct machine *m) {
-    return (struct range){signal_stack(m), signal_stack(m) + workers.signal_stack_size};
 }
 
 struct range treadle__thread_locals_of(const struct machine *m) {

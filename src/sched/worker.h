@@ -14,7 +14,6 @@ int treadle__worker_start(void);
 int treadle__workers_alive(void);
 int treadle__workers_starting(void);
 
-struct range treadle__signal_stack_of(const struct machine *m);
 struct range treadle__thread_locals_of(const struct machine *m); /* the top of its own stack */
 
 /* Waits on the worker's note. Returns the time. */

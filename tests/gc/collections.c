@@ -33,6 +33,52 @@ TEST(the_heap_stays_bounded_though_collectors_are_preempted, .procs = 2, .debug 
     assert_at_least(stats_now().preemptions, 1);
 }
 
+typedef struct cell {
+    void *first;
+    struct cell *rest;
+} cell;
+
+static void ignore_list(void *list, void *unused) {
+    (void)list;
+    (void)unused;
+}
+
+static __attribute__((noinline)) void drop_list(int length) {
+    GC_disable(); /* Or the stack for marking would grow with the list. */
+    cell *list = NULL;
+    for (int i = 0; i < length; i++) {
+        cell *head = GC_MALLOC(sizeof *head);
+        *head = (cell){GC_MALLOC(sizeof *head), list};
+        list = head;
+    }
+    GC_REGISTER_FINALIZER(list, ignore_list, NULL, NULL, NULL);
+    GC_enable();
+}
+
+static void hold_and_switch(void *unused) {
+    object *it = new_object();
+    keep_yielding(unused);
+    check_object(it);
+}
+
+/* The collector marks from such a list once the threads run again. When its stack for marking
+ * overflows, it asks for the roots a second time. */
+TEST(a_long_list_awaits_its_finalizer_while_goroutines_switch, .procs = 2, WITH_GC) {
+    assert_ok(treadle_gc_init());
+    GC_set_warn_proc(GC_ignore_warn_proc); /* It takes such an overflow for a cycle. */
+    spawn_many(3, hold_and_switch);
+    spawn_many(3, spin);
+    assert_eventually(loops_started() == 6);
+    for (int length = 10000; length <= 320000; length *= 2) {
+        drop_list(length);
+        wipe_dead_stack();
+        collect_and_churn();
+        collect_and_churn();
+    }
+    assert_result(objects_finalized(), 0);
+    stop_and_join_all();
+}
+
 static int drop_objects(void *unused) {
     (void)unused;
     for (int i = 0; i < 100; i++)

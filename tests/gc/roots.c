@@ -14,8 +14,10 @@ static treadle_chan *gate;
 
 static void keep_collecting(void *unused) {
     (void)unused;
-    while (!stopping())
+    while (!stopping()) {
         collect_and_churn();
+        assert_ok(treadle_sleep(100 * TREADLE_US)); /* The collector's lock is not fair. */
+    }
 }
 
 static void begin(void) {
@@ -119,6 +121,25 @@ static void block_unsignalled(void) {
 
 TEST(a_stack_in_gc_do_blocking, WITH_GC) {
     survive(block_unsignalled);
+}
+
+static void *compute_and_check(void *unused) {
+    object *it = new_object();
+    compute();
+    check_object(it);
+    return unused;
+}
+
+static void *call_back(void *unused) {
+    return GC_call_with_gc_active(compute_and_check, unused);
+}
+
+static void compute_in_callback(void) {
+    GC_do_blocking(call_back, NULL);
+}
+
+TEST(a_stack_in_a_callback_from_gc_do_blocking, WITH_GC) {
+    survive(compute_in_callback);
 }
 
 static void park_locked(void) {

@@ -1,5 +1,5 @@
-/* A thread that starts or ends may be stopped in a handler. A scan from its signal stack up to the
- * base of its own stack would cross a guard. */
+/* Threads that start, end or are not registered. A scan from one stack up to the base of another
+ * would cross a guard. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "objects.h"
+
+#include <gc/gc_mark.h>
 
 static atomic_int worker;
 static atomic_bool is_in_handler, may_end;
@@ -37,24 +39,33 @@ static void collect_and_free_worker(void) {
     assert_ok(close(pipe_ends[1]));
 }
 
+/* With no wait, whose end might need a new thread, and so the collector's lock. */
+static void await_leave_to_end(void) {
+    while (!may_end) {
+    }
+}
+
 static void end_with_thread(void *unused) {
     (void)unused;
     treadle_lock_thread();
     worker = thread_id();
-    while (!may_end) {
-    }
+    await_leave_to_end();
 }
 
 static void do_nothing(void *unused) {
     (void)unused;
 }
 
-/* Under the collector's lock. Once the thread rests, that is all that it can sleep for. */
-static void *trap_ending_worker(void *unused) {
+static void let_threads_end(void) {
     may_end = true;
     treadle_stats stats;
     assert_eventually(treadle_get_stats(&stats) == 0 && stats.goroutines == 0);
     assert_ok(treadle_stop_the_world(do_nothing, NULL));
+}
+
+/* Under the collector's lock. Once the thread rests, that is all that it can sleep for. */
+static void *trap_ending_worker(void *unused) {
+    let_threads_end();
     assert_eventually(thread_state(worker) == 'S');
     trap_worker(NULL);
     return unused;
@@ -94,6 +105,53 @@ TEST(the_runtime_ends_while_a_worker_is_in_a_handler, WITH_GC) {
     assert_ok(pthread_join(thread, NULL));
 }
 
+static atomic_int raised;
+
+/* As GC_call_with_gc_active does, if the goroutine's stack lies above its thread's. */
+static void *raise_stack_base(void *base) {
+    GC_set_stackbottom(NULL, &(struct GC_stack_base){.mem_base = base});
+    return NULL;
+}
+
+static void *on_main_stack;
+
+static void raise_and_end(void *keeps_thread) {
+    treadle_lock_thread();
+    GC_call_with_alloc_lock(raise_stack_base, on_main_stack);
+    raised++;
+    await_leave_to_end();
+    if (!number_of(keeps_thread))
+        treadle_unlock_thread();
+}
+
+TEST(a_thread_idles_or_ends_after_the_collector_has_moved_its_base, WITH_GC) {
+    assert_ok(treadle_gc_init());
+    on_main_stack = __builtin_frame_address(0);
+    spawn_many(2, raise_and_end);
+    assert_eventually(raised == 2);
+    GC_set_start_callback(let_threads_end);
+    GC_word before = GC_get_gc_no();
+    GC_gcollect();
+    assert_at_least(GC_get_gc_no(), before + 1);
+}
+
+static void *make_channels(void *unused) {
+    assert_false(GC_thread_is_registered());
+    for (int i = 0; i < 64; i++)
+        assert_non_null(treadle_chan_new(1, 1024 * 1024));
+    return unused;
+}
+
+#undef pthread_create
+#undef pthread_join
+
+TEST(a_thread_that_is_not_registered_may_make_channels, WITH_GC) {
+    assert_ok(treadle_gc_init());
+    pthread_t thread;
+    assert_ok(pthread_create(&thread, NULL, make_channels, NULL));
+    assert_ok(pthread_join(thread, NULL));
+}
+
 static atomic_int bare_calls;
 
 static void require_no_signal_stack(void) {
@@ -103,17 +161,24 @@ static void require_no_signal_stack(void) {
     bare_calls++;
 }
 
+static void ignore_base(void *token, void *base) {
+    (void)token;
+    (void)base;
+}
+
 static void *begin_with_no_signal_stack(void *base) {
     require_no_signal_stack();
     return base;
 }
 
 TEST(a_thread_has_no_signal_stack_as_it_registers_and_unregisters) {
+    skip_if(UNDER_ASAN, "it gives each thread a signal stack");
     assert_ok(treadle_collector_attach(&(treadle_collector){
         .allocate = malloc,
         .free = free,
         .thread_begin = begin_with_no_signal_stack,
         .thread_end = require_no_signal_stack,
+        .set_stack_base = ignore_base,
     }));
     assert_ok(treadle_run(note_thread, NULL));
     assert_ok(treadle_shutdown(treadle_after(PATIENCE)));

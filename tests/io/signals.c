@@ -95,6 +95,39 @@ GO_TEST(a_signal_gets_through_while_the_only_p_is_busy, .procs = 1) {
     treadle_chan_release(chan);
 }
 
+static void keep_raising(void *unused) {
+    (void)unused;
+    while (!stopping())
+        assert_ok(raise(SIGUSR1));
+}
+
+static void keep_subscribing(void *unused) {
+    (void)unused;
+    while (!stopping()) {
+        treadle_chan *chan = subscribe(SIGUSR1);
+        assert_ok(raise(SIGUSR1));
+        expect_signal(chan, SIGUSR1);
+        assert_ok(treadle_signal_unsubscribe(chan, SIGUSR1));
+        treadle_chan_release(chan);
+    }
+}
+
+static void count_stop(void *stops) {
+    ++*(int *)stops;
+}
+
+/* The end of the last subscription waits for the handlers, so none may be halted or preempted. */
+TEST(subscriptions_end_while_the_world_stops, .procs = 2, .debug = SHORT_SLICES) {
+    assert_true(signal(SIGUSR1, SIG_IGN) != SIG_ERR);
+    spawn_many(3, keep_raising);
+    spawn(keep_subscribing, NULL);
+    for (int stops = 0; stops < 100;) {
+        assert_ok(treadle_stop_the_world(count_stop, &stops));
+        assert_ok(treadle_sleep(200 * TREADLE_US));
+    }
+    stop_and_join_all();
+}
+
 TEST(what_cannot_work_is_refused) {
     treadle_chan *chan = treadle_chan_new(sizeof(int), 1);
     const int signals[] = {0, -1, SIGKILL, SIGSTOP, SIGSEGV, SIGURG, SIGRTMIN - 1, SIGRTMAX + 1};
