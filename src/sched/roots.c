@@ -5,16 +5,18 @@
 #include "os/sanitizer.h"
 #include "sched/fibers.h"
 #include "sched/loan.h"
+#include "sched/replay.h"
 #include "sched/runtime.h"
-#include "sched/scheduler.h"
 #include "sched/world.h"
 
 enum { RECORDS_AHEAD = 8, LINES_AHEAD = 6 };
 
 bool treadle__roots_freeze(void) {
     struct machine *m = treadle__enter(ENTRY_UNSEEN);
-    treadle__visit_to_wake(m); /* which keeps a shutdown from freeing the workers */
-    bool has_workers = atomic_load(&treadle__sched.phase) != PHASE_ENDING;
+    if (is_replaying() && !m->is_worker) {
+        treadle__replay_notice_thread(m);
+    }
+    bool has_workers = treadle__begin_look();
     if (has_workers) {
         treadle__freeze_world(m);
     }
@@ -27,8 +29,8 @@ void treadle__roots_thaw(bool had_workers) {
     treadle__listing_end();
     if (had_workers) {
         treadle__thaw_world();
+        treadle__end_look();
     }
-    end_visit(m);
     leave(m);
 }
 

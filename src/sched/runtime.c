@@ -45,6 +45,7 @@ static pthread_mutex_t lifecycle = PTHREAD_MUTEX_INITIALIZER;
 static bool is_forked_child;
 static struct shutdown_hook *_Atomic hooks;
 static struct { alignas(CACHE_LINE) _Atomic int count; } visitors;
+static _Atomic int looks;
 
 static void on_fork_in_child(void) {
     if (load_relaxed(&sched->phase) != PHASE_OFF) {
@@ -96,8 +97,8 @@ static void end_runtime(void) {
     add_unshared(&sched->shutdowns, 1);
     treadle__sysmon_stop();
     treadle__threads_stop();
-    for (unsigned attempts = 0; atomic_load(&visitors.count) > 0;) {
-        treadle__back_off(&attempts); /* for a waker that outlasted the goroutine it woke */
+    for (unsigned attempts = 0; atomic_load(&visitors.count) > 0 || atomic_load(&looks) > 0;) {
+        treadle__back_off(&attempts); /* a waker may outlast the goroutine that it woke */
     }
     run_shutdown_hooks();
     treadle__inspect_end();
@@ -185,6 +186,19 @@ void treadle__end_visit_from_outside(struct machine *m) {
     if (--m->visits == 0) {
         atomic_fetch_sub(&visitors.count, 1);
     }
+}
+
+bool treadle__begin_look(void) {
+    atomic_fetch_add(&looks, 1);
+    bool is_in_time = atomic_load(&sched->phase) != PHASE_ENDING;
+    if (!is_in_time) {
+        treadle__end_look();
+    }
+    return is_in_time;
+}
+
+void treadle__end_look(void) {
+    atomic_fetch_sub(&looks, 1);
 }
 
 /* The holder of `lifecycle` may be waiting for this thread to end. */

@@ -31,6 +31,11 @@ ALWAYS_INLINE void end_visit(struct machine *m) {
 /* For a thread that has won a goroutine, which proves that the runtime runs. It never waits. */
 void treadle__visit_to_wake(struct machine *m);
 
+/* For a thread that only looks at the workers. A shutdown goes ahead, but frees nothing until the
+ * look ends. False if one is already ending them, and then there is no look. It never waits. */
+bool treadle__begin_look(void);
+void treadle__end_look(void);
+
 bool treadle__is_forked_child(void);
 _Noreturn void treadle__refuse_forked_child(void);
 

@@ -25,7 +25,7 @@ bool treadle__rest_on_note(struct machine *m, int64_t until); /* returns whether
 void treadle__rest_while_halted(struct machine *m);
 
 /* The caller is inside the runtime, and stays there until it has thawed the world. A plain thread
- * must be on a visit. */
+ * must be on a visit or a look. */
 void treadle__freeze_world(struct machine *m);
 void treadle__thaw_world(void);
 

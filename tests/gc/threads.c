@@ -152,6 +152,37 @@ TEST(a_thread_that_is_not_registered_may_make_channels, WITH_GC) {
     assert_ok(pthread_join(thread, NULL));
 }
 
+static atomic_int closer;
+static atomic_bool is_collecting, is_closing;
+
+static void *shut_down_at_once(void *unused) {
+    closer = thread_id();
+    assert_eventually(is_collecting);
+    is_closing = true;
+    assert_ok(treadle_shutdown(treadle_after(0)));
+    return unused;
+}
+
+static void await_closer(GC_EventType event) {
+    if (event == GC_EVENT_MARK_START && closer) {
+        is_collecting = true;
+        assert_eventually(is_closing && thread_state(closer) == 'S');
+    }
+}
+
+/* Or one collection after another would put it off for good. */
+TEST(a_shutdown_may_begin_during_a_collection, WITH_GC) {
+    GC_set_on_collection_event(await_closer);
+    assert_ok(treadle_gc_init());
+    assert_at_least(treadle_procs(), 1);
+    pthread_t thread;
+    assert_ok(pthread_create(&thread, NULL, shut_down_at_once, NULL));
+    assert_eventually(closer != 0);
+    GC_gcollect();
+    closer = 0;
+    assert_ok(pthread_join(thread, NULL));
+}
+
 static atomic_int bare_calls;
 
 static void require_no_signal_stack(void) {
