@@ -35,17 +35,23 @@ struct pool {
 
 static struct pool pools[OBJECT_CLASSES];
 
+/* Turns go in order, since a listing is long, and a collector may make one after another. */
 static struct {
-    struct spinlock lock;
+    _Atomic unsigned turns_taken, turn;
     struct list spans[OBJECT_CLASSES];
 } listing;
 
 void treadle__listing_begin(void) {
-    spinlock_acquire(&listing.lock, RANK_LISTING);
+    lock_order_enter(RANK_LISTING);
+    unsigned own_turn = atomic_fetch_add(&listing.turns_taken, 1);
+    for (unsigned attempts = 0; load_acquire(&listing.turn) != own_turn;) {
+        treadle__back_off(&attempts);
+    }
 }
 
 void treadle__listing_end(void) {
-    spinlock_release(&listing.lock, RANK_LISTING);
+    lock_order_leave(RANK_LISTING);
+    atomic_fetch_add(&listing.turn, 1);
 }
 
 static unsigned size_log2(unsigned object_class) {
