@@ -48,7 +48,8 @@ TREADLE_API void treadle_syscall_exit(void);
  *
  * Goroutines are halted wherever they are, even inside malloc, so `fn` may do only what a signal
  * handler may. They are halted by a signal, so a blocking call that one is making may see `EINTR`.
- * Plain threads carry on.
+ * Plain threads carry on. It waits for a goroutine that cannot take `SIGURG`, and names it in a
+ * warning after three seconds.
  * @param fn The function, run on the caller's stack.
  * @param arg Passed to `fn`.
  * @return 0, or an error of treadle_go() if the runtime could not start.

@@ -1,6 +1,9 @@
 #include "sched/world.h"
 
+#include <inttypes.h>
+
 #include "os/clock.h"
+#include "os/report.h"
 #include "os/thread.h"
 #include "sched/loan.h"
 #include "sched/preempt.h"
@@ -13,6 +16,7 @@ static _Atomic uint32_t thaws;
 static _Atomic int held_up; /* workers that a freeze has made to wait */
 
 static const int64_t TIME_TO_STALL = 50 * TREADLE_MS;
+static const int64_t LONG_HALT = 3 * TREADLE_SEC;
 
 static atomic_bool is_probed;      /* from a probe's start until the thaw */
 static _Atomic int64_t probe_ends; /* or 0; whoever clears it must thaw the world */
@@ -176,7 +180,7 @@ static bool urge_to_halt(struct machine *m, enum halting whom, unsigned attempts
     return m->cpu_timer >= 0 && treadle__os_thread_state(m->thread_id) != THREAD_BLOCKED;
 }
 
-void treadle__halt_world(const struct machine *m, enum halting whom, int64_t until) {
+bool treadle__halt_world(const struct machine *m, enum halting whom, int64_t until) {
     for (unsigned attempts = 0;; treadle__back_off(&attempts)) {
         bool is_done = true;
         for (struct machine *other = first_worker(); other; other = other->next_worker) {
@@ -186,7 +190,7 @@ void treadle__halt_world(const struct machine *m, enum halting whom, int64_t unt
             }
         }
         if (is_done || treadle__os_now() >= until) {
-            return;
+            return is_done;
         }
     }
 }
@@ -221,13 +225,27 @@ void treadle__thaw_world(void) {
     wake_those_held(INT32_MAX);
 }
 
+static void name_those_not_halted(const struct machine *self) {
+    for (const struct machine *m = first_worker(); m; m = m->next_worker) {
+        const struct goroutine *g = m != self && !atomic_load(&m->resting) ? peek(&m->g) : NULL;
+        if (g) {
+            treadle__warn("treadle_stop_the_world is still waiting for goroutine %" PRIu64
+                          " \"%s\"; SIGURG may be blocked on its thread, or its handler replaced",
+                          g->id, goroutine_name(g));
+        }
+    }
+}
+
 int treadle_stop_the_world(void (*fn)(void *), void *arg) {
     struct machine *m = treadle__enter(ENTRY_WAITING);
     int error = begin_visit(m);
     if (!error) {
         int errno_before = *m->errno_slot;
         treadle__freeze_world(m);
-        treadle__halt_world(m, HALT_ALL, NEVER);
+        if (!treadle__halt_world(m, HALT_ALL, treadle__os_now() + LONG_HALT)) {
+            name_those_not_halted(m);
+            treadle__halt_world(m, HALT_ALL, NEVER);
+        }
         fn(arg);
         treadle__thaw_world();
         *m->errno_slot = errno_before;

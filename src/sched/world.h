@@ -34,8 +34,8 @@ enum halting {
     HALT_COMPUTING, /* none does, and those that are blocked are left alone */
 };
 
-/* While it is frozen. It gives up at `until` on those that have not obeyed. */
-void treadle__halt_world(const struct machine *m, enum halting whom, int64_t until);
+/* While it is frozen. False if some have not obeyed by `until`. */
+bool treadle__halt_world(const struct machine *m, enum halting whom, int64_t until);
 
 /* After halting: calls `probe`, which takes and releases locks that the program may hold. If that
  * outlasts `patience`, one who was halted thaws the world, and this returns false. Otherwise no

@@ -159,3 +159,29 @@ GO_TEST(stops_and_resizes_do_not_deadlock, .procs = 3) {
     stop_and_join_all();
     assert_result(steps, 200);
 }
+
+static void await_report_with_sigurg_blocked(void *unused) {
+    (void)unused;
+    sigset_t urgent;
+    assert_ok(sigemptyset(&urgent) | sigaddset(&urgent, SIGURG));
+    assert_ok(pthread_sigmask(SIG_BLOCK, &urgent, NULL));
+    started++;
+    static char report[1024];
+    assert_at_least(read(ends[0], report, sizeof report - 1), 1);
+    assert_ok(pthread_sigmask(SIG_UNBLOCK, &urgent, NULL));
+    assert_contains(report, "goroutine 1 \"deaf\"");
+    assert_contains(report, "SIGURG");
+}
+
+TEST(one_that_cannot_be_halted_is_named_and_awaited) {
+    int true_stderr = dup(STDERR_FILENO);
+    assert_ok(pipe(ends));
+    assert_result(dup2(ends[1], STDERR_FILENO), STDERR_FILENO);
+    assert_ok(
+        treadle_go_with(&(treadle_attr){.name = "deaf"}, await_report_with_sigurg_blocked, NULL));
+    assert_eventually(started);
+    assert_ok(treadle_stop_the_world(step, NULL));
+    assert_result(dup2(true_stderr, STDERR_FILENO), STDERR_FILENO);
+    assert_result(steps, 1);
+    assert_ok(close(ends[0]) | close(ends[1]) | close(true_stderr));
+}
