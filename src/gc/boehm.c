@@ -22,14 +22,21 @@ static struct sigaction stop_action;
 static size_t least_between_collections;
 static bool is_reclaiming; /* under the collector's lock */
 
-/* The collector aborts if a thread that it does not know sets off a collection. */
+/* An allocation may collect or run finalizers, so a thread must be registered for that long. */
 static void *allocate(size_t size) {
-    if (treadle_id() != 0 || GC_thread_is_registered()) {
+    struct GC_stack_base base = {.mem_base = __builtin_frame_address(0)};
+    if (treadle_id() != 0 || GC_register_my_thread(&base) != GC_SUCCESS) {
         return GC_malloc_uncollectable(size);
     }
-    GC_disable();
+    sigset_t signals;
+    sigset_t before;
+    sigemptyset(&signals);
+    sigaddset(&signals, GC_get_suspend_signal());
+    sigaddset(&signals, GC_get_thr_restart_signal());
+    (pthread_sigmask)(SIG_UNBLOCK, &signals, &before);
     void *memory = GC_malloc_uncollectable(size);
-    GC_enable();
+    GC_unregister_my_thread();
+    (pthread_sigmask)(SIG_SETMASK, &before, NULL);
     return memory;
 }
 
