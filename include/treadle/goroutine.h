@@ -49,7 +49,11 @@ TREADLE_API uint64_t treadle_id(void);
 /** Waits for all goroutines, then ends the runtime's threads and frees all that it holds.
  *
  * Calling it is optional. The next use starts the runtime afresh. Channels and locks stay valid;
- * pending timers are stopped.
+ * pending timers are stopped. It also waits for plain threads that are waiting for a handle.
+ *
+ * Its threads then run the destructors of their thread-locals, with no deadline. Those can start no
+ * goroutine or timer, nor wait for a handle. Another thread's call that needs the runtime blocks
+ * until they finish, so they must not wait for such a thread, or for a lock that it holds.
  * @param deadline When to give up.
  * @return 0; `-ETIMEDOUT`, after listing the goroutines that remain on standard error, and the
  * runtime carries on; or `-EDEADLK` if called by a goroutine.

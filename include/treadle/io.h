@@ -9,7 +9,8 @@
  * - Nothing raises `SIGPIPE`. TCP's own time-out is `-ECONNABORTED`, so that `-ETIMEDOUT` always
  *   means the deadline.
  * - Every descriptor that Treadle makes is closed on exec.
- * - Like a channel, an open handle stays valid across treadle_shutdown().
+ * - Like a channel, an open handle stays valid across treadle_shutdown(). In a destructor that the
+ *   shutdown runs, a call that would wait or make a handle gives `-ESHUTDOWN`.
  */
 #ifndef TREADLE_IO_H
 #define TREADLE_IO_H

@@ -10,6 +10,7 @@
 #include "os/report.h"
 #include "os/thread.h"
 #include "sched/clock.h"
+#include "sched/inspector.h"
 #include "sched/loan.h"
 #include "sched/runtime.h"
 #include "sched/sleepers.h"
@@ -141,12 +142,15 @@ int treadle_dump(FILE *stream) {
     return print_and_free(&reading, &text, "");
 }
 
-void treadle__dump_survivors(const char *headline) {
+void treadle__inspect_failed_shutdown(void) {
     struct reading reading = {0};
     read_and_go_on(&reading);
     TEXT_TO(text, NULL, STDERR_FILENO);
     if (reading.digest.goroutines > 0) {
-        (void)print_and_free(&reading, &text, headline);
+        (void)print_and_free(&reading, &text, "treadle: the shutdown timed out, with ");
+    } else {
+        treadle__tell("the shutdown timed out, with no goroutine left; a plain thread may be "
+                      "waiting for a handle, or a worker that has ended be in a destructor");
     }
     treadle__digest_free(&reading.digest);
 }

@@ -4,9 +4,6 @@
 
 #include "sched/machine.h"
 
-/* Outside the runtime: writes to standard error, after `headline`, if there are goroutines. */
-void treadle__dump_survivors(const char *headline);
-
 /* Inside the runtime, for a process that is about to end: the world stays stopped. */
 void treadle__dump_finally(struct machine *m, const char *headline);
 bool treadle__world_has_stopped_for_good(void); /* safe in a signal handler */

@@ -14,7 +14,7 @@ enum { DEADLOCK_STATUS = 2 };
 static const int64_t TIME_TO_STOP = 2 * TREADLE_SEC;
 static const int64_t TIME_TO_DUMP = 60 * TREADLE_SEC;
 
-static struct sigaction earlier_action;
+static struct displaced earlier_action;
 static atomic_bool is_quitting;
 
 static void sleep_through_signals(int64_t ns) {
@@ -66,10 +66,6 @@ void treadle__inspect_end(void) {
     }
     treadle__schedtrace_end();
     treadle__trace_end();
-}
-
-void treadle__inspect_failed_shutdown(void) {
-    treadle__dump_survivors("treadle: the shutdown timed out, with ");
 }
 
 void treadle__inspect_deadlock(struct machine *m) {

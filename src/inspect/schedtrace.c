@@ -111,7 +111,7 @@ static void print_state(struct machine *self, int64_t elapsed) {
 static void tracer_main(void) {
     struct machine *self = treadle__service_machine("treadle-sched");
     int64_t began = treadle__os_now();
-    while (atomic_load(&sched->phase) != PHASE_ENDING) {
+    while (!runtime_is_ending()) {
         print_state(self, treadle__os_now() - began);
         int64_t now = treadle__os_now();
         int64_t period = treadle__settings.schedtrace_period;

@@ -21,6 +21,7 @@
 #include "os/keep_errno.h"
 #include "sched/loan.h"
 #include "sched/runtime.h"
+#include "sched/scheduler.h"
 #include "sched/wait.h"
 
 enum {
@@ -69,7 +70,9 @@ ALWAYS_INLINE int begin_access(struct access *access, treadle_io io, enum entry 
     }
     *access = (struct access){.m = treadle__enter(entry), .id = io.id};
     int error = begin_visit(access->m);
-    if (unlikely(error)) {
+    if (unlikely(error == -ESHUTDOWN)) { /* which joins this thread before it frees anything */
+        treadle__visit_to_wake(access->m);
+    } else if (unlikely(error)) {
         leave(access->m);
         return error;
     }
@@ -214,6 +217,9 @@ ALWAYS_INLINE int await_readiness(struct access *access, enum side side,
     while (!handle->ready[side] && !error) {
         if (deadline.ns == TREADLE_NOW.ns) {
             return -ETIMEDOUT;
+        }
+        if (unlikely(access->m->was_worker) && runtime_is_ending()) {
+            return -ESHUTDOWN; /* nobody is left to poll */
         }
         uint32_t events = events_of(handle, side);
         error = unlikely(events & ~handle->polled_events) ? poll_for(handle, events) : 0;

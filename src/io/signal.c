@@ -25,7 +25,7 @@ static struct {
     int claimed;
     int polled_event;
     struct subscription *subscribers[SIGNALS];
-    struct sigaction earlier[SIGNALS];
+    struct displaced earlier[SIGNALS];
 } signals;
 
 /* Shared with the signal handler. */

@@ -32,13 +32,16 @@ ALWAYS_INLINE void swap_action(int signal, const struct sigaction *action,
 }
 
 void treadle__os_signal_claim(int signal, signal_handler *handler, enum nesting nesting,
-                              struct sigaction *earlier) {
+                              struct displaced *earlier) {
     struct sigaction current;
     swap_action(signal, NULL, &current);
     if (is_action_of(&current, handler)) {
         return; /* the program put it back after a shutdown; it must not forward to itself */
     }
-    *earlier = current;
+    if (current.sa_handler != earlier->last.sa_handler) {
+        earlier->before_last = earlier->last;
+    }
+    earlier->last = current;
     struct sigaction ours = {.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     ours.sa_sigaction = handler;
     (nesting == NONE_MAY_NEST ? sigfillset : sigemptyset)(&ours.sa_mask);
@@ -46,11 +49,11 @@ void treadle__os_signal_claim(int signal, signal_handler *handler, enum nesting 
 }
 
 void treadle__os_signal_restore(int signal, signal_handler *handler,
-                                const struct sigaction *earlier) {
+                                const struct displaced *earlier) {
     struct sigaction current;
     swap_action(signal, NULL, &current);
     if (is_action_of(&current, handler)) {
-        swap_action(signal, earlier, NULL);
+        swap_action(signal, &earlier->last, NULL);
     }
 }
 
@@ -61,7 +64,7 @@ static void unblock(int signal) {
     pthread_sigmask(SIG_UNBLOCK, &own, NULL);
 }
 
-bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void *context) {
+static bool call_handler(struct sigaction *earlier, siginfo_t *info, void *context) {
     struct sigaction action = *earlier;
     if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
         return false;
@@ -85,6 +88,18 @@ bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void
     return true;
 }
 
+/* The frame's `uc_link`, which the kernel clears and never reads, tells where the signal has been.
+ * A thread-local would go stale when a handler jumps out. */
+bool treadle__os_signal_forward(struct displaced *earlier, siginfo_t *info, void *context) {
+    ucontext_t *frame = context;
+    void *came_from = frame->uc_link;
+    struct sigaction *next = came_from == &earlier->last ? &earlier->before_last : &earlier->last;
+    frame->uc_link = (void *)next;
+    bool was_handled = came_from != &earlier->before_last && call_handler(next, info, context);
+    frame->uc_link = came_from;
+    return was_handled;
+}
+
 void treadle__os_signal_take_default(const siginfo_t *info) {
     (void)signal(info->si_signo, SIG_DFL);
     /* A fault happens again by itself, and then leaves its true address in the core file. */
@@ -105,7 +120,7 @@ void treadle__os_signal_reset(int number) {
 }
 
 void treadle__os_set_alarm(unsigned seconds, signal_handler *handler) {
-    treadle__os_signal_claim(SIGALRM, handler, OTHERS_MAY_NEST, &(struct sigaction){0});
+    treadle__os_signal_claim(SIGALRM, handler, OTHERS_MAY_NEST, &(struct displaced){0});
     unblock(SIGALRM);
     alarm(seconds);
 }

@@ -10,16 +10,22 @@ typedef void signal_handler(int signal, siginfo_t *info, void *context);
 
 enum nesting { OTHERS_MAY_NEST, NONE_MAY_NEST };
 
+/* The program may replace our handler with one that passes signals back to it. If a later claim
+ * displaces that one, those signals go on to `before_last`. */
+struct displaced {
+    struct sigaction last, before_last;
+};
+
 /* Runs `handler` on the alternate stack, and keeps the action that it displaces in `earlier`. */
 void treadle__os_signal_claim(int signal, signal_handler *handler, enum nesting nesting,
-                              struct sigaction *earlier);
+                              struct displaced *earlier);
 
 /* Puts `earlier` back, unless the program has replaced `handler` since. */
 void treadle__os_signal_restore(int signal, signal_handler *handler,
-                                const struct sigaction *earlier);
+                                const struct displaced *earlier);
 
 /* Calls the earlier handler. Returns false if the action was to ignore, or the default. */
-bool treadle__os_signal_forward(struct sigaction *earlier, siginfo_t *info, void *context);
+bool treadle__os_signal_forward(struct displaced *earlier, siginfo_t *info, void *context);
 
 /* From its handler: lets a signal take its default action once the handler returns. */
 void treadle__os_signal_take_default(const siginfo_t *info);

@@ -60,6 +60,10 @@ void treadle__os_thread_join(pthread_t thread) {
     pthread_join(thread, NULL);
 }
 
+bool treadle__os_thread_try_to_join(pthread_t thread) {
+    return pthread_tryjoin_np(thread, NULL) == 0;
+}
+
 static int add_thread_locals(struct dl_phdr_info *object, size_t info_size, void *total) {
     (void)info_size;
     for (size_t i = 0; i < object->dlpi_phnum; i++) {

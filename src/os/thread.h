@@ -12,6 +12,7 @@
 int treadle__os_thread_start(pthread_t *thread, void *stack, size_t stack_size, void *(*fn)(void *),
                              void *arg);
 void treadle__os_thread_join(pthread_t thread);
+bool treadle__os_thread_try_to_join(pthread_t thread);
 
 /* An upper bound on what thread-locals take from the top of a thread's stack. */
 size_t treadle__os_thread_locals_size(void);

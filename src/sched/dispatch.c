@@ -111,6 +111,7 @@ static void run(struct machine *m, struct goroutine *g) {
         treadle__context_switch(&m->context, context, m);
     }
     m->g = NULL;
+    store_release(&m->context, NULL);
     if (m->spent_stack) {
         unsigned stack_class = m->spent_stack->stack_class;
         treadle__sanitized_scrub(m->spent_stack);

@@ -65,7 +65,7 @@ struct machine {
 
     /* The rest is for workers. */
     unsigned thread_locks;
-    void *_Atomic context;     /* of its own stack, where it looks for work */
+    void *_Atomic context;     /* of its own stack, where it looks for work; NULL while there */
     struct goroutine *next;    /* chosen, and about to run */
     struct stack *spent_stack; /* of a goroutine that has just ended */
 
@@ -101,10 +101,10 @@ struct machine {
     struct machine *next_worker;
     unsigned id;
     clockid_t cpu_clock;
-    int cpu_timer;    /* negative if there is none */
-    pthread_t thread; /* this and the next are its maker's */
-    bool has_thread;  /* to join */
-    char *mapping;    /* its signal stack, stack and thread-locals */
+    int cpu_timer;          /* negative if there is none */
+    pthread_t thread;       /* its maker's, who then sets the next */
+    atomic_bool has_thread; /* to join */
+    char *mapping;          /* its signal stack, stack and thread-locals */
 };
 
 /* NULL until the thread's first call. Compilers keep the address of a thread-local across calls,

@@ -10,7 +10,7 @@
 /* The most that the kernel pushes to deliver a signal. */
 enum { SIGNAL_FRAME_SIZE = 12 * 1024 };
 
-static struct sigaction earlier_action;
+static struct displaced earlier_action;
 
 static bool is_overflow(const struct stack *stack, const siginfo_t *info, const void *context) {
     if (info->si_code == SI_KERNEL) { /* as when some other signal's frame did not fit */

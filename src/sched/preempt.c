@@ -19,7 +19,7 @@ static const int64_t SIGNAL_INTERVAL = TREADLE_MS;
 static const int64_t FIRST_PATIENCE = 30 * TREADLE_MS;
 static const int64_t LONGEST_PATIENCE = TREADLE_SEC;
 
-static struct sigaction earlier_action;
+static struct displaced earlier_action;
 
 static void *token(void) {
     return &earlier_action;

@@ -152,8 +152,7 @@ static void fire_timers(struct machine *m, struct queue *woken) {
 /* Choosing. */
 
 static void await_guest(struct machine *m) {
-    while (atomic_load(&replay.guest_runs) && treadle__replay_is_sealed() &&
-           atomic_load(&sched->phase) != PHASE_ENDING) {
+    while (atomic_load(&replay.guest_runs) && treadle__replay_is_sealed() && !runtime_is_ending()) {
         treadle__rest_on_note(m, NEVER);
     }
 }
@@ -247,7 +246,7 @@ struct goroutine *treadle__replay_choose(struct machine *m) {
     struct processor *p = m->p;
     for (;;) {
         await_guest(m);
-        if (atomic_load(&sched->phase) == PHASE_ENDING || grant_turn(m)) {
+        if (runtime_is_ending() || grant_turn(m)) {
             break;
         }
         add_unshared(&replay.steps, 1);

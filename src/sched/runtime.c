@@ -47,8 +47,12 @@ static struct shutdown_hook *_Atomic hooks;
 static struct { alignas(CACHE_LINE) _Atomic int count; } visitors;
 static _Atomic int looks;
 
+static bool is_starting_or_ending(void) {
+    return pthread_mutex_trylock(&lifecycle) != 0 || pthread_mutex_unlock(&lifecycle) != 0;
+}
+
 static void on_fork_in_child(void) {
-    if (load_relaxed(&sched->phase) != PHASE_OFF) {
+    if (load_relaxed(&sched->phase) != PHASE_OFF || is_starting_or_ending()) {
         is_forked_child = true;
         store_relaxed(&sched->phase, PHASE_CLOSING);
         atomic_fetch_or(&treadle__machine()->request, FORKED);
@@ -72,6 +76,8 @@ static void lock_lifecycle(void) {
     if (is_forked_child) {
         treadle__refuse_forked_child();
     }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_process);
     pthread_mutex_lock(&lifecycle);
     race_ignore_accesses(true);
 }
@@ -142,8 +148,6 @@ static void choose_guards(void) {
 }
 
 static int start_runtime(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_process);
     treadle__settings_load();
     treadle__replay_begin();
     treadle__collector_runtime_begin();
@@ -190,7 +194,7 @@ void treadle__end_visit_from_outside(struct machine *m) {
 
 bool treadle__begin_look(void) {
     atomic_fetch_add(&looks, 1);
-    bool is_in_time = atomic_load(&sched->phase) != PHASE_ENDING;
+    bool is_in_time = !runtime_is_ending();
     if (!is_in_time) {
         treadle__end_look();
     }
@@ -280,14 +284,31 @@ static void await_callbacks(struct machine *m, struct timers *timers) {
     latch_release(m, &timers->latch, RANK_TIMERS);
 }
 
+/* A worker counts an end before it leaves that stack. Once the runtime is ending, a collector no
+ * longer freezes it, and so could not tell which stack to scan. */
+static void await_own_stacks(void) {
+    for (struct machine *m = first_worker(); m; m = m->next_worker) {
+        for (unsigned attempts = 0; load_acquire(&m->context);) {
+            treadle__back_off(&attempts);
+        }
+    }
+}
+
+/* The destructors of a thread that has already ended may be waiting for a timer. In a sealed run
+ * they are not, and how long they take must not change it. */
+static bool have_destructors_finished(void) {
+    return is_sealed_replay() || treadle__workers_join_dead();
+}
+
 static bool try_to_close(struct machine *m) {
     atomic_store(&sched->phase, PHASE_CLOSING);
     for_each_wheel(m, await_callbacks);
-    if (!is_deserted()) {
+    if (!is_deserted() || !have_destructors_finished()) {
         atomic_store(&sched->phase, PHASE_RUNNING);
         return false;
     }
     for_each_wheel(m, treadle__timers_abandon);
+    await_own_stacks();
     return true;
 }
 

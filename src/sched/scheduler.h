@@ -85,6 +85,10 @@ static inline bool processor_is_surplus(const struct processor *p) {
     return p->id >= load_relaxed(&treadle__sched.procs);
 }
 
+static inline bool runtime_is_ending(void) {
+    return atomic_load(&treadle__sched.phase) == PHASE_ENDING;
+}
+
 static inline int line_length(const struct line *line) {
     return load_relaxed(&line->length);
 }

@@ -126,7 +126,7 @@ static void sysmon_main(void) {
     struct sweeper sweeper = {0};
     int64_t period = SHORTEST_PERIOD;
     int alert_passes = 0;
-    while (atomic_load(&sched->phase) != PHASE_ENDING) {
+    while (!runtime_is_ending()) {
         int64_t now = treadle__os_now();
         treadle__inspect_pass(m);
         struct findings findings = treadle__observe(now);

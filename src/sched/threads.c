@@ -31,18 +31,14 @@ static bool is_at_cap(void) {
     return treadle__workers_alive() + SERVICE_THREADS >= treadle__settings.max_threads;
 }
 
-static bool is_ending(void) {
-    return atomic_load(&treadle__sched.phase) == PHASE_ENDING;
-}
-
 static void maker_main(void) {
     treadle__os_thread_prepare("treadle-maker");
     bool has_warned_of_cap = false;
     bool has_warned_of_error = false;
     int64_t retry = FIRST_RETRY;
-    while (!is_ending()) {
+    while (!runtime_is_ending()) {
         int error = 0;
-        while (!error && !is_ending() && is_worker_wanted() && !is_at_cap()) {
+        while (!error && !runtime_is_ending() && is_worker_wanted() && !is_at_cap()) {
             error = treadle__worker_start();
         }
         bool is_stuck = is_work_waiting() && treadle__workers_starting() == 0;

@@ -34,6 +34,7 @@ static struct {
     sigset_t signal_mask;
     size_t signal_stack_size, stack_size;
     _Atomic int alive, starting;
+    _Atomic int unjoined; /* of the dead */
     unsigned made;
     struct line dead; /* under the scheduler's lock */
 } workers;
@@ -85,10 +86,15 @@ int64_t treadle__worker_sleep(struct machine *m, int64_t until) {
     return treadle__os_now();
 }
 
-static void bury(struct machine *m) {
+static void lay_among_dead(struct machine *m, bool at_front) {
     sched_lock();
-    line_join(&workers.dead, m, false);
+    line_join(&workers.dead, m, at_front);
     sched_unlock();
+}
+
+static void bury(struct machine *m) {
+    atomic_fetch_add(&workers.unjoined, 1);
+    lay_among_dead(m, false);
     atomic_fetch_sub(&workers.alive, 1);
 }
 
@@ -199,11 +205,13 @@ static struct machine *worker_new(void) {
     return m;
 }
 
-static void join(struct machine *m) {
-    if (m->has_thread) {
-        treadle__os_thread_join(m->thread);
-        m->has_thread = false;
+/* By whoever has taken it from the dead. Its destructors may be waiting for any goroutine. */
+static bool try_to_join(struct machine *m) {
+    if (atomic_load(&m->has_thread) && treadle__os_thread_try_to_join(m->thread)) {
+        atomic_store(&m->has_thread, false);
+        atomic_fetch_sub(&workers.unjoined, 1);
     }
+    return !atomic_load(&m->has_thread);
 }
 
 /* One whose thread could not be made waits at the front, and is free at once. */
@@ -211,11 +219,12 @@ static struct machine *worker_to_reuse(void) {
     sched_lock();
     struct link *first = list_first(&workers.dead.list);
     bool is_free = first && (line_length(&workers.dead) > QUARANTINE ||
-                             !container_of(first, struct machine, link)->has_thread);
+                             !atomic_load(&container_of(first, struct machine, link)->has_thread));
     struct machine *m = is_free ? line_pop(&workers.dead) : NULL;
     sched_unlock();
-    if (m) {
-        join(m);
+    if (m && !try_to_join(m)) {
+        lay_among_dead(m, false);
+        return NULL;
     }
     return m;
 }
@@ -230,20 +239,33 @@ int treadle__worker_start(void) {
     atomic_fetch_add(&workers.alive, 1);
     int error =
         treadle__os_thread_start(&m->thread, own_stack(m), workers.stack_size, worker_main, m);
-    m->has_thread = !error;
+    atomic_store(&m->has_thread, !error);
     if (error) {
         atomic_fetch_sub(&workers.alive, 1);
         atomic_fetch_sub(&workers.starting, 1);
-        sched_lock();
-        line_join(&workers.dead, m, true);
-        sched_unlock();
+        lay_among_dead(m, true);
     }
     return error;
 }
 
+bool treadle__workers_join_dead(void) {
+    for (int left = line_length(&workers.dead); left > 0; left--) {
+        sched_lock();
+        struct machine *m = line_pop(&workers.dead);
+        sched_unlock();
+        if (m) {
+            (void)try_to_join(m);
+            lay_among_dead(m, false);
+        }
+    }
+    return atomic_load(&workers.unjoined) == 0;
+}
+
 void treadle__workers_join(void) {
     for (struct machine *m = first_worker(); m; m = m->next_worker) {
-        join(m);
+        if (atomic_load(&m->has_thread)) {
+            treadle__os_thread_join(m->thread);
+        }
     }
 }
 

@@ -19,6 +19,9 @@ struct range treadle__thread_locals_of(const struct machine *m); /* the top of i
 /* Waits on the worker's note. Returns the time. */
 int64_t treadle__worker_sleep(struct machine *m, int64_t until);
 
+/* While there is no goroutine. False if a thread that has ended is still in its destructors. */
+bool treadle__workers_join_dead(void);
+
 /* In PHASE_ENDING. Records stay until treadle__workers_free(). */
 void treadle__workers_join(void);
 void treadle__workers_free(void);

@@ -105,6 +105,56 @@ TEST(the_runtime_ends_while_a_worker_is_in_a_handler, WITH_GC) {
     assert_ok(pthread_join(thread, NULL));
 }
 
+#ifdef __x86_64__
+enum { TRAP_FLAG = 0x100 };
+
+static atomic_int collector;
+
+static void *collect_in_thread(void *unused) {
+    collector = thread_id();
+    object *it = new_object();
+    collect_and_churn();
+    check_object(it);
+    return unused;
+}
+
+static void block_when_between_stacks(int signal, siginfo_t *info, void *context) {
+    (void)info;
+    if (treadle_id() == 0) {
+        ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+        block_in_handler(signal);
+    }
+}
+
+static void end_step_by_step(void *unused) {
+    (void)unused;
+    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
+}
+
+static void *note_and_shut_down(void *unused) {
+    worker = thread_id();
+    return shut_down(unused);
+}
+
+TEST(the_runtime_ends_while_a_worker_is_on_a_spent_stack, WITH_GC) {
+    skip_if(UNDER_SANITIZER, "a sanitizer's own code would be stepped through");
+    assert_ok(treadle_gc_init());
+    assert_ok(pipe(pipe_ends));
+    struct sigaction action = {.sa_sigaction = block_when_between_stacks,
+                               .sa_flags = SA_SIGINFO | SA_RESTART};
+    assert_ok(sigaction(SIGTRAP, &action, NULL));
+    assert_ok(treadle_go(end_step_by_step, NULL));
+    assert_eventually(is_in_handler);
+    pthread_t threads[2];
+    assert_ok(pthread_create(&threads[0], NULL, note_and_shut_down, NULL));
+    assert_eventually(worker && thread_state(worker) == 'S');
+    assert_ok(pthread_create(&threads[1], NULL, collect_in_thread, NULL));
+    assert_eventually(collector && thread_state(collector) != 'R');
+    assert_ok(close(pipe_ends[1]));
+    assert_ok(pthread_join(threads[0], NULL) | pthread_join(threads[1], NULL));
+}
+#endif
+
 static atomic_int raised;
 
 /* As GC_call_with_gc_active does, if the goroutine's stack lies above its thread's. */
@@ -135,10 +185,30 @@ TEST(a_thread_idles_or_ends_after_the_collector_has_moved_its_base, WITH_GC) {
     assert_at_least(GC_get_gc_no(), before + 1);
 }
 
-static void *make_channels(void *unused) {
-    assert_false(GC_thread_is_registered());
+static void make_channels(void *unused) {
+    (void)unused;
     for (int i = 0; i < 64; i++)
         assert_non_null(treadle_chan_new(1, 1024 * 1024));
+}
+
+static void *make_channels_at_end(void *unused) {
+    static treadle_local key = {make_channels};
+    assert_ok(treadle_local_set(&key, &key));
+    return unused;
+}
+
+TEST(a_thread_that_has_finished_may_make_channels, WITH_GC) {
+    assert_ok(treadle_gc_init());
+    pthread_t thread;
+    assert_ok(pthread_create(&thread, NULL, make_channels_at_end, NULL));
+    assert_ok(pthread_join(thread, NULL));
+}
+
+static void *make_channels_unregistered(void *unused) {
+    sigset_t all;
+    assert_ok(sigfillset(&all) | (pthread_sigmask)(SIG_BLOCK, &all, NULL));
+    make_channels(unused);
+    assert_false(GC_thread_is_registered());
     return unused;
 }
 
@@ -147,9 +217,19 @@ static void *make_channels(void *unused) {
 
 TEST(a_thread_that_is_not_registered_may_make_channels, WITH_GC) {
     assert_ok(treadle_gc_init());
+    GC_set_finalize_on_demand(true);
+    for (int i = 0; i < 100; i++)
+        (void)new_object();
+    wipe_dead_stack();
+    GC_gcollect();
+    GC_set_finalize_on_demand(false);
+    assert_true(GC_should_invoke_finalizers());
+
+    GC_word before = GC_get_gc_no();
     pthread_t thread;
-    assert_ok(pthread_create(&thread, NULL, make_channels, NULL));
+    assert_ok(pthread_create(&thread, NULL, make_channels_unregistered, NULL));
     assert_ok(pthread_join(thread, NULL));
+    assert_at_least(GC_get_gc_no(), before + 1); /* It does not hold collections off. */
 }
 
 static atomic_int closer;

@@ -1,4 +1,5 @@
 /* Dumps that nobody called for: SIGQUIT, overflow, misuse and a failed shutdown. */
+#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -117,4 +118,33 @@ TEST(a_failed_shutdown_lists_who_remains) {
     assert_exited(child, 0);
     assert_contains(child.err, "treadle: the shutdown timed out, with 1 goroutine\n");
     assert_contains(child.err, "\"porter\" [chan receive");
+}
+
+static atomic_bool is_in_destructor, may_leave_destructor;
+
+static void linger(void *unused) {
+    (void)unused;
+    is_in_destructor = true;
+    assert_eventually(may_leave_destructor);
+}
+
+static int end_with_a_thread_that_lingers(void *unused) {
+    (void)unused;
+    static pthread_key_t key;
+    treadle_lock_thread();
+    return pthread_key_create(&key, linger) | pthread_setspecific(key, &key);
+}
+
+static void fail_to_shut_down_for_a_thread(void *unused) {
+    assert_ok(treadle_run(end_with_a_thread_that_lingers, unused));
+    assert_eventually(is_in_destructor);
+    assert_result(treadle_shutdown(TREADLE_NOW), -ETIMEDOUT);
+    may_leave_destructor = true;
+    assert_ok(treadle_shutdown(TREADLE_FOREVER));
+}
+
+TEST(a_failed_shutdown_says_so_if_no_goroutine_remains) {
+    child_result child = run_in_child(fail_to_shut_down_for_a_thread, NULL);
+    assert_exited(child, 0);
+    assert_contains(child.err, "treadle: the shutdown timed out, with no goroutine left");
 }

@@ -1,8 +1,11 @@
 /* Starting other programs from a busy runtime, and forking without starting one. */
+#include <fcntl.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,6 +103,26 @@ GO_TEST(the_child_of_a_goroutine_cannot_use_the_runtime) {
     check_child_is_refused(start_a_goroutine);
     check_child_is_refused(sleep_briefly);
     start_a_goroutine(NULL);
+}
+
+static void *start_the_runtime(void *unused) {
+    assert_at_least(treadle_procs(), 1);
+    return unused;
+}
+
+TEST(the_child_of_a_runtime_that_is_starting_cannot_use_it) {
+    char folder[] = "/tmp/treadle-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    assert_ok(chdir(folder) | mkfifo("trace", 0600) | setenv("TREADLE_TRACE", "trace", 1));
+    int threads_before = count_threads();
+    pthread_t thread;
+    assert_ok(pthread_create(&thread, NULL, start_the_runtime, NULL));
+    assert_eventually(count_threads() > threads_before + 2); /* It now awaits a reader. */
+    check_child_is_refused(start_a_goroutine);
+
+    int reader = open("trace", O_RDONLY);
+    assert_ok(pthread_join(thread, NULL) | treadle_shutdown(TREADLE_FOREVER));
+    assert_ok(close(reader) | unlink("trace") | chdir("/") | rmdir(folder));
 }
 
 TEST(a_child_may_start_a_runtime_after_a_shutdown) {

@@ -79,6 +79,28 @@ TEST(handlers_are_chained_once_after_a_restart, .procs = 1) {
     }
 }
 
+static struct sigaction replaced;
+static atomic_int passed_on;
+
+static void pass_on(int signal, siginfo_t *info, void *context) {
+    assert_at_most(++passed_on, 3);
+    replaced.sa_sigaction(signal, info, context);
+}
+
+TEST(a_later_handler_may_pass_signals_back_after_a_restart, .procs = 1) {
+    assert_ok(sigaction(SIGURG, &(struct sigaction){.sa_handler = count_urgent}, NULL));
+    assert_result(treadle_procs(), 1);
+    struct sigaction later = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO};
+    assert_ok(sigaction(SIGURG, &later, &replaced));
+    for (int round = 1; round <= 3; round++) {
+        assert_ok(treadle_shutdown(TREADLE_FOREVER));
+        assert_result(treadle_procs(), 1);
+        raise_urgent(NULL);
+        assert_result(passed_on, round);
+        assert_result(urgent_signals, round);
+    }
+}
+
 GO_TEST(a_stray_sigurg_is_ignored, .procs = 1) {
     raise_urgent(NULL);
     check_that_loops_are_stopped();

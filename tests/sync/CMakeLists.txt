@@ -5,7 +5,7 @@ foreach(topic cancel_hook chan chan_fd cond group group_tree local mutex once pl
         rwlock select semaphore timer)
     treadle_add_test(${topic}.c LIBRARIES test_calls PROCS 1 2 8)
 endforeach()
-foreach(topic misuse restart typed_chan)
+foreach(topic destructors misuse restart typed_chan)
     treadle_add_test(${topic}.c LIBRARIES test_calls)
 endforeach()
 

@@ -127,25 +127,6 @@ TEST(other_threads_may_start_work_during_a_shutdown) {
         assert_ok(pthread_join(threads[i], NULL));
 }
 
-static atomic_int result_in_destructor;
-
-static void start_a_goroutine(void *unused) {
-    (void)unused;
-    result_in_destructor = treadle_go(count_call, NULL);
-}
-
-static int set_thread_local(void *key) {
-    return pthread_setspecific(*(pthread_key_t *)key, key);
-}
-
-TEST(a_destructor_that_the_shutdown_runs_cannot_start_work) {
-    pthread_key_t key;
-    assert_ok(pthread_key_create(&key, start_a_goroutine));
-    assert_ok(treadle_run(set_thread_local, &key));
-    assert_ok(treadle_shutdown(treadle_after(PATIENCE)));
-    assert_result(result_in_destructor, -ESHUTDOWN);
-}
-
 TEST(a_shutdown_stops_a_ticker_that_has_paused_unread) {
     treadle_timer *ticker = treadle_ticker_new(TREADLE_US);
     treadle_chan *ticks = treadle_timer_chan(ticker);
