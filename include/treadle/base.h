@@ -11,7 +11,7 @@
  *   already past still tries once.
  * - Cancellation is sticky, and wins even if the call could proceed. `TREADLE_NOW` calls ignore it.
  * - Once a wait has succeeded, the call that ended it touches the object no more: the waiter may
- *   free it, if no other call on it can still begin.
+ *   free it, if no other call on it can still begin. A select uses its channels until it returns.
  * - A pointer may be NULL only where that is said, and an object may not be used once it is freed.
  *   Neither is checked. Other misuse aborts with a message and a backtrace.
  */

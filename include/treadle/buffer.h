@@ -13,7 +13,8 @@
 typedef struct treadle_reader treadle_reader;
 
 /** Makes a reader. Never waits.
- * @param io The handle.
+ * @param io A handle on a stream of bytes. From a packet socket, a packet that exceeds the buffer's
+ * free room is lost, with `-EMSGSIZE`.
  * @param capacity The size of the buffer, and so of the longest line with its ending; 0 for 4 KiB.
  * @return A reader that the caller must free, or NULL if there is no memory.
  */

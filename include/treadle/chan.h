@@ -88,7 +88,8 @@ typedef struct {
 /** Waits until one of several sends and receives can happen, and does that one.
  *
  * The choice among those that are ready is uniform. `TREADLE_NOW` plays the part of Go's `default`.
- * @param cases The cases. A channel may appear more than once.
+ * @param cases The cases. A channel may appear more than once. The caller keeps each one alive
+ * until the call returns, even if whoever ends the wait would release it.
  * @param n How many there are, up to `INT_MAX / 2`.
  * @param deadline When to give up.
  * @return The index of the case that happened, `-ETIMEDOUT` or `-ECANCELED`; `-EINVAL` if `n` is

@@ -18,7 +18,8 @@ typedef struct treadle_group treadle_group;
 /** Makes an empty group. Never waits.
  *
  * The caller is no member. If it is a member of another group, and not shielded, that one is the
- * parent of the new one. A group may outlive its parent.
+ * parent of the new one. A group may outlive its parent, but keeps the memory of all above it: to
+ * hand work on from group to group without end, make each while shielded.
  * @param deadline When to cancel the group. A shutdown before then cancels it early.
  * @return A group that someone must join, or NULL if there is no memory or the runtime cannot
  * start.

@@ -53,8 +53,8 @@ TREADLE_API void treadle_waitgroup_done(treadle_waitgroup *group);
  */
 TREADLE_API int treadle_waitgroup_wait(treadle_waitgroup *group, treadle_deadline deadline);
 
-/** A lock for many readers or one writer. A waiting writer keeps new readers out, and they get in
- * before the next writer does. */
+/** A lock for many readers or one writer. The writer that is first in line keeps new readers out,
+ * and they get in before the next writer does. */
 typedef struct {
     uint64_t private_[6]; /**< Private. */
 } treadle_rwlock;
@@ -83,7 +83,7 @@ TREADLE_API void treadle_rwlock_unlock(treadle_rwlock *lock);
  */
 TREADLE_API void treadle_rwlock_read_lock(treadle_rwlock *lock);
 
-/** Locks for reading if no writer holds the lock or waits for it. Never waits.
+/** Locks for reading if no writer holds the lock or is keeping readers out. Never waits.
  * @param lock The lock.
  * @return Whether the caller now holds it.
  */

@@ -8,8 +8,11 @@
  * - A damaged record, or an alert from the peer, gives `-EBADMSG` from then on.
  * - A read or write that times out or is cancelled may be made again. What a failed write counts as
  *   written has been encrypted, and a goroutine goes on sending it.
- * - treadle_close() sends what is left and the notice, waiting up to 5 s for room. If it gives up,
- *   it returns `-ETIMEDOUT` or `-ECANCELED`. Beside a write in progress it sends nothing.
+ * - treadle_close() sends what is left and the notice, and waits up to 5 s for them to leave. If
+ *   the transport has not taken them, it returns `-ETIMEDOUT` or `-ECANCELED`. Beside a write in
+ *   progress it sends nothing.
+ * - While only part of a ticket or key update has arrived, no notice can be sent: treadle_close()
+ *   and treadle_close_write() then give `-EAGAIN`.
  */
 #ifndef TREADLE_TLS_H
 #define TREADLE_TLS_H

@@ -57,6 +57,7 @@ int treadle_close_write(treadle_io io) {
     const struct resource *resource = &borrowing.resource;
     if (kind_of(io) != KIND_STREAM) {
         error = treadle__os_shut_down_writing(resource->fd);
+        treadle__handle_stir(io, SIDE_WRITE); /* a full Unix socket has no event for this */
     } else {
         error = resource->ops->close_write ? resource->ops->close_write(resource->state) : -ENOTSUP;
     }

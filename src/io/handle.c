@@ -364,6 +364,14 @@ void treadle__handle_distrust_short_reads(treadle_io io) {
     }
 }
 
+void treadle__handle_stir(treadle_io io, enum side side) {
+    struct access access;
+    if (begin_access(&access, io, ENTRY_STAYING) == 0) {
+        set_ready(access.handle, side, &access.woken);
+        end_access(&access);
+    }
+}
+
 static void lend(struct borrowing *borrowing, struct handle *handle, enum side side) {
     race_acquire(handle);
     handle->borrowers++;

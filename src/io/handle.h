@@ -59,6 +59,9 @@ void treadle__handle_distrust_short_reads(treadle_io io);
 /* Each side of a handle has its own readiness and its own turn. */
 enum side { SIDE_READ, SIDE_WRITE, NO_SIDE };
 
+/* For a change that the kernel does not report: has those who wait on this side try again. */
+void treadle__handle_stir(treadle_io io, enum side side);
+
 /* One system call that cannot block. It runs inside the runtime. */
 typedef ssize_t attempt_fn(const struct resource *resource, void *arg);
 

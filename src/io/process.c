@@ -12,9 +12,11 @@
 #include "os/file.h"
 #include "os/process.h"
 
+enum { GONE = -ESRCH }; /* it ended, and the program had it reaped, before it could be watched */
+
 struct child {
     pid_t pid;
-    int pidfd;
+    int pidfd; /* or GONE */
     bool leads_group;
     atomic_bool must_be_reaped; /* not if it could not be killed, or the program has reaped it */
 };
@@ -109,15 +111,14 @@ static pid_t spawn(treadle_process *process, const treadle_command *command) {
 
 static int watch(treadle_io *out, struct child *child) {
     child->pidfd = treadle__os_process_open(child->pid);
-    if (child->pidfd == -ESRCH) {
-        return -ECHILD; /* it has ended, and the program has had it reaped */
-    }
     struct resource resource = resource_of(child->pidfd);
     resource.events = POLLIN;
     resource.ops = &child_ops;
     resource.state = child;
-    int error = child->pidfd < 0 ? child->pidfd : treadle__handle_new(out, KIND_WATCH, &resource);
-    if (error) {
+    bool is_gone = child->pidfd == GONE;
+    int error = child->pidfd < 0 && !is_gone ? child->pidfd
+                                             : treadle__handle_new(out, KIND_WATCH, &resource);
+    if (error && !is_gone) {
         (void)treadle__os_kill(child->leads_group ? -child->pid : child->pid, SIGKILL);
         treadle__os_process_reap(child->pid);
         if (child->pidfd >= 0) {
@@ -154,8 +155,12 @@ int treadle_process_start(treadle_process *out, const treadle_command *command) 
     return error;
 }
 
+static int peek_at(int pidfd, treadle_exit_status *how) {
+    return pidfd == GONE ? -ECHILD : treadle__os_process_peek(pidfd, how);
+}
+
 static ssize_t attempt_peek(const struct resource *resource, void *how) {
-    return treadle__os_process_peek(resource->fd, how);
+    return peek_at(resource->fd, how);
 }
 
 int treadle_process_wait(const treadle_process *process, treadle_exit_status *how,
@@ -171,6 +176,9 @@ int treadle_process_wait(const treadle_process *process, treadle_exit_status *ho
 
 static int signal_child(void *state, void *signal) {
     const struct child *child = state;
+    if (child->pidfd == GONE) {
+        return 0;
+    }
     /* Only while the child is unreaped, which the pidfd can tell, is the group's id surely its. */
     int error = treadle__os_process_signal(child->pidfd, child->leads_group ? 0 : *(int *)signal);
     if (!error && child->leads_group) {
@@ -189,7 +197,7 @@ int treadle_process_kill(const treadle_process *process, int signal) {
 static int doom_child(void *state, void *unused) {
     (void)unused;
     struct child *child = state;
-    int error = treadle__os_process_peek(child->pidfd, &(treadle_exit_status){0});
+    int error = peek_at(child->pidfd, &(treadle_exit_status){0});
     if (error == -EAGAIN) {
         error = signal_child(child, &(int){SIGKILL});
     }

@@ -14,7 +14,8 @@ struct treadle_reader {
     size_t start, end; /* of the bytes that are yet to be consumed */
     size_t searched;   /* this many of them are known not to be `delimiter` */
     char delimiter;
-    char bytes[]; /* with one to spare, to terminate a last line that has no ending */
+    bool owes_end; /* it has met the end without reporting it, and a terminal tells only once */
+    char bytes[];  /* with one to spare, to terminate a last line that has no ending */
 };
 
 treadle_reader *treadle_reader_new(treadle_io io, size_t capacity) {
@@ -52,6 +53,10 @@ static size_t copy_out(treadle_reader *reader, void *buf, size_t n) {
 
 /* Reads once more. The buffer must not be full. */
 static ssize_t fill(treadle_reader *reader, treadle_deadline deadline) {
+    if (reader->owes_end) {
+        reader->owes_end = false;
+        return 0;
+    }
     size_t held = buffered(reader);
     /* Moving no more than has been consumed keeps the cost linear, unless there is no choice. */
     if (held <= reader->start || reader->end == reader->capacity) {
@@ -85,7 +90,7 @@ ssize_t treadle_reader_read(treadle_reader *reader, void *buf, size_t n,
                             treadle_deadline deadline) {
     ssize_t result = check_cancellation(deadline);
     if (result == 0 && n > 0 && buffered(reader) == 0) {
-        if (n >= reader->capacity) {
+        if (n >= reader->capacity && !reader->owes_end) {
             return treadle_read(reader->io, buf, n, deadline);
         }
         result = fill(reader, deadline);
@@ -154,6 +159,7 @@ ssize_t treadle_reader_line(treadle_reader *reader, char **line, treadle_deadlin
     if (size < 0 || buffered(reader) == 0) {
         return size < 0 ? size : -ENODATA;
     }
+    reader->owes_end = size == 0;
     size_t length = size ? (size_t)size - 1 : buffered(reader);
     *line = consume(reader, size ? (size_t)size : length);
     if (size > 1 && (*line)[length - 1] == '\r') {

@@ -77,6 +77,14 @@ ALWAYS_INLINE struct waiter *waiter_claim_first(struct list *queue, int result) 
     return NULL;
 }
 
+/* Takes out those at the front whose waits have ended, as an attempt to claim them would. */
+static inline void waiters_drop_ended(struct list *queue) {
+    for (struct link *first; (first = list_first(queue)) &&
+                             load_relaxed(&waiter_of(first)->g->outcome) < WAIT_UNCONTESTED;) {
+        list_remove(queue, first);
+    }
+}
+
 void treadle__waiters_claim_all(struct list *queue, int result, struct queue *woken);
 
 /* After setting `*g->cancelled` with a sequentially consistent store: ends its wait, if any. */

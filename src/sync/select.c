@@ -11,7 +11,7 @@
 #include "sched/ready.h"
 #include "sync/chan.h"
 
-enum { WAITERS_ON_STACK = 16, NOT_CHOSEN = 1, START_OVER = -EAGAIN };
+enum { WAITERS_ON_STACK = 16, FEW_READY = 4, NOT_CHOSEN = 1, START_OVER = -EAGAIN };
 
 struct survey {
     uint32_t ready;
@@ -73,6 +73,21 @@ static struct list *queue_of(const treadle_case *one) {
     return one->op == TREADLE_SEND ? &one->chan->senders : &one->chan->receivers;
 }
 
+static struct list *partners_of(const treadle_case *one) {
+    return one->op == TREADLE_SEND ? &one->chan->receivers : &one->chan->senders;
+}
+
+/* Such a waiter makes a case look ready, and to find them one by one would cost a survey each. */
+static NOINLINE void drop_ended_waits(struct machine *m, const treadle_case *cases, size_t n) {
+    for (const treadle_case *one = cases; one < cases + n; one++) {
+        if (one->chan && !list_is_empty(partners_of(one))) {
+            latch_acquire(m, &one->chan->latch, RANK_OBJECT);
+            waiters_drop_ended(partners_of(one));
+            latch_release(m, &one->chan->latch, RANK_OBJECT);
+        }
+    }
+}
+
 /* Under the latch. The caller's own waiters, on the other side of a channel, are no partners. */
 static bool is_ready(const treadle_case *one, const struct goroutine *self) {
     const treadle_chan *chan = one->chan;
@@ -80,7 +95,7 @@ static bool is_ready(const treadle_case *one, const struct goroutine *self) {
     if (load_relaxed(&chan->closed) || chan_length(chan) != (sends ? chan->capacity : 0)) {
         return true;
     }
-    const struct list *partners = sends ? &chan->receivers : &chan->senders;
+    const struct list *partners = partners_of(one);
     struct link *link = list_first(partners);
     while (link && waiter_of(link)->g == self) {
         link = list_next(partners, link);
@@ -182,6 +197,9 @@ int treadle_select(treadle_case *cases, size_t n, treadle_deadline deadline) {
             result = -ECANCELED;
         } else if (likely(found.ready > 0)) {
             result = try_case(m, &cases[found.chosen]) ? found.chosen : START_OVER;
+            if (unlikely(result == START_OVER && found.ready > FEW_READY)) {
+                drop_ended_waits(m, cases, n);
+            }
         } else {
             struct machine *moved = m;
             result = select_slowly(&moved, cases, n, deadline.ns, found.taken);

@@ -35,12 +35,13 @@ typedef struct {
     atomic_int references;   /* The handle's, and the courier's. */
     treadle_chan *send_turn; /* Held by whoever has filled its one place. */
     tls_bytes sending;
+    atomic_bool writing; /* Even while the write awaits its turn. */
 
     pthread_mutex_t lock; /* Guards the rest. */
     SSL *ssl;
     tls_bytes incoming, queued;
     bool receiving, has_read, read_ended;
-    bool writing, write_ended;
+    bool write_ended;
     bool courier_running, courier_wanted;
     bool closed;
     int failure; /* Not 0: OpenSSL has given up, and must not be called again. */

@@ -3,6 +3,7 @@
 
 #include "os/keep_errno.h"
 #include "tls/error.h"
+#include "tls/linger.h"
 #include "tls/wire.h"
 
 #include <stdio.h>
@@ -46,6 +47,7 @@ static ssize_t read_locked(tls_connection *connection, char *buffer, size_t room
             treadle__tls_lock(connection);
         }
         if (got > 0) {
+            connection->has_read = true;
             return (ssize_t)got;
         }
         if (!obstacle(connection) && !connection->read_ended) {
@@ -61,7 +63,6 @@ static ssize_t read_locked(tls_connection *connection, char *buffer, size_t room
 static ssize_t tls_read(void *state, void *buffer, size_t room, treadle_deadline deadline) {
     tls_connection *connection = state;
     treadle__tls_lock(connection);
-    connection->has_read = true;
     ssize_t result = read_locked(connection, buffer, room, deadline);
     treadle__tls_unlock(connection);
     return result;
@@ -89,12 +90,13 @@ static int encrypt_batch(tls_connection *connection, const char *data, size_t si
 static int tls_write(void *state, const void *data, size_t size, size_t *written,
                      treadle_deadline deadline) {
     tls_connection *connection = state;
+    connection->writing = true;
     int result = treadle__tls_take_send_turn(connection, deadline);
     if (result < 0) {
+        connection->writing = false;
         return result;
     }
     treadle__tls_lock(connection);
-    connection->writing = true;
     while ((result = treadle__tls_send(connection, deadline)) == 0 && *written < size) {
         const char *rest = (const char *)data + *written;
         result = encrypt_batch(connection, rest, size - *written, written, deadline);
@@ -132,22 +134,11 @@ static int tls_close_write(void *state) {
     return result < 0 ? result : treadle__tls_dispatch(connection);
 }
 
-/* A socket that is closed with unread input drops its unsent output. A client that only writes has
- * such input without knowing it: the server's tickets. */
-static void discard_tickets(tls_connection *connection) {
-    char tickets[4096];
-    for (int i = 0; i < 16; i++) {
-        if (treadle_read(connection->transport, tickets, sizeof tickets, TREADLE_NOW) <= 0) {
-            break;
-        }
-    }
-}
-
 /* It is no failure that the peer has gone without waiting for the notice. */
-static int send_the_rest(tls_connection *connection) {
+static int send_the_rest(tls_connection *connection, treadle_deadline deadline) {
     int result = treadle__tls_flush(connection, TREADLE_NOW); /* Even if the caller is cancelled. */
     if (result == -ETIMEDOUT) {
-        result = treadle__tls_flush(connection, treadle_after(CLOSE_PATIENCE));
+        result = treadle__tls_flush(connection, deadline);
     }
     return result == -ETIMEDOUT || result == -ECANCELED ? result : 0;
 }
@@ -157,16 +148,20 @@ static int tls_close(void *state) {
     treadle__tls_lock(connection);
     connection->closed = true;
     /* With a write cut short, the notice would vouch for half a message. */
-    bool orderly = !connection->writing && queue_closing_notice(connection) == 0;
-    bool has_tickets = !connection->has_read && !SSL_is_server(connection->ssl);
+    bool orderly = !connection->writing && !connection->failure;
+    int notice_error = orderly ? queue_closing_notice(connection) : 0;
+    bool peer_may_send = !connection->read_ended;
+    bool tickets_are_due = !connection->has_read && !SSL_is_server(connection->ssl) &&
+                           SSL_version(connection->ssl) >= TLS1_3_VERSION;
     treadle__tls_unlock(connection);
 
-    int result = orderly ? send_the_rest(connection) : 0;
-    if (has_tickets) {
-        discard_tickets(connection);
+    treadle_deadline deadline = treadle_after(CLOSE_PATIENCE);
+    int result = orderly ? send_the_rest(connection, deadline) : 0;
+    if (orderly && peer_may_send) {
+        treadle__tls_linger(connection->transport, tickets_are_due, deadline);
     }
     treadle_close(connection->transport);
-    return result;
+    return result ? result : notice_error;
 }
 
 static void tls_destroy(void *state) {

@@ -109,17 +109,21 @@ typedef struct {
     int master, slave;
 } terminal;
 
-static terminal open_raw_terminal(void) {
+static terminal open_terminal(void) {
     int master = posix_openpt(O_RDWR | O_NOCTTY);
     if (master < 0)
         skip_test("there are no pseudo-terminals");
     assert_ok(unlockpt(master));
-    int slave = open(ptsname(master), O_RDWR | O_NOCTTY);
+    return (terminal){master, open(ptsname(master), O_RDWR | O_NOCTTY)};
+}
+
+static terminal open_raw_terminal(void) {
+    terminal tty = open_terminal();
     struct termios modes;
-    assert_ok(tcgetattr(slave, &modes));
+    assert_ok(tcgetattr(tty.slave, &modes));
     cfmakeraw(&modes);
-    assert_ok(tcsetattr(slave, TCSANOW, &modes));
-    return (terminal){master, slave};
+    assert_ok(tcsetattr(tty.slave, TCSANOW, &modes));
+    return tty;
 }
 
 GO_TEST(an_adopted_terminal_stays_blocking_for_others, .procs = 1) {
@@ -127,6 +131,20 @@ GO_TEST(an_adopted_terminal_stays_blocking_for_others, .procs = 1) {
     check_shared(tty.slave, tty.master);
     tty = open_raw_terminal();
     check_shared(tty.master, tty.slave);
+}
+
+GO_TEST(a_reader_reports_the_end_of_a_terminals_input_after_an_unfinished_line) {
+    terminal tty = open_terminal();
+    treadle_io io;
+    assert_ok(treadle_io_adopt(&io, tty.slave));
+    treadle_reader *reader = treadle_reader_new(io, 0);
+    assert_result(write(tty.master, "abc\4\4more\n", 10), 10);
+    char *line;
+    assert_result(treadle_reader_line(reader, &line, PATIENTLY), 3);
+    assert_result(treadle_reader_line(reader, &line, PATIENTLY), -ENODATA);
+    assert_result(treadle_reader_line(reader, &line, PATIENTLY), 4);
+    treadle_reader_free(reader);
+    assert_ok(treadle_close(io) | close(tty.master));
 }
 
 TEST(a_sigpipe_that_the_program_holds_back_is_left_pending) {

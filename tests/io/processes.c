@@ -175,6 +175,16 @@ GO_TEST(a_child_that_the_program_reaps_is_reported) {
     assert_ok(treadle_process_close(&process));
 }
 
+TEST(a_child_that_is_gone_before_it_is_watched_keeps_its_output) {
+    assert_true(signal(SIGCHLD, SIG_IGN) != SIG_ERR);
+    fake_syscall(SYS_pidfd_open, ESRCH);
+    treadle_process process = start((treadle_command){ARGV("echo", "brief"), .out = PIPE});
+    expect_text(process.out, "brief\n");
+    assert_result(treadle_process_wait(&process, NULL, PATIENTLY), -ECHILD);
+    assert_ok(treadle_process_kill(&process, SIGKILL));
+    assert_ok(treadle_process_close(&process));
+}
+
 static void run_echo(void *unused) {
     (void)unused;
     expect_output((treadle_command){.argv = ARGV("echo", "mine")}, "mine\n");

@@ -336,6 +336,23 @@ static void converse(void *arg) {
     expect_end(ends->writer);
 }
 
+static void write_until_shut(void *io) {
+    assert_result(treadle_write(*(treadle_io *)io, pattern, sizeof pattern, NULL, TREADLE_FOREVER),
+                  -EPIPE);
+}
+
+GO_TEST(closing_the_sending_half_wakes_a_writer) {
+    connection all[] = {connect_unix(), connect_memory()};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        fill_up(all[i].writer);
+        spawn(write_until_shut, &all[i].writer);
+        let_others_wait();
+        assert_ok(treadle_close_write(all[i].writer));
+        join_all();
+        close_both(all[i]);
+    }
+}
+
 GO_TEST(connections_echo_and_then_close_by_halves) {
     connection all[] = {connect_tcp(), connect_tcp(), connect_unix(), connect_memory()};
     for (size_t i = 0; i < COUNT_OF(all); i++) {

@@ -211,3 +211,28 @@ GO_TEST(a_hundred_thousand_cases_work, .procs = 2) {
         treadle_chan_release(cases[i].chan);
     free(cases);
 }
+
+enum { CROWD = SCALED(400000) };
+
+static int send_on_any(void *cases) {
+    return treadle_select(cases, CROWD, TREADLE_FOREVER);
+}
+
+/* The sender has not run since, so it is still in every queue. A survey for each would take
+ * minutes.
+ */
+GO_TEST(a_wide_select_passes_over_waits_that_have_ended, .procs = 1, .debug = NO_PREEMPTION) {
+    static treadle_case sends[CROWD], receives[CROWD];
+    for (int i = 0; i < CROWD; i++) {
+        sends[i] = (treadle_case){.chan = treadle_chan_new(0, 0), .op = TREADLE_SEND};
+        receives[i] = (treadle_case){.chan = sends[i].chan, .op = TREADLE_RECV};
+    }
+    treadle_group *sender = new_group(TREADLE_FOREVER);
+    assert_ok(treadle_group_go(sender, send_on_any, sends));
+    treadle_yield();
+    treadle_group_cancel(sender);
+    assert_result(treadle_select(receives, CROWD, TREADLE_NOW), -ETIMEDOUT);
+    assert_result(treadle_group_join(sender), -ECANCELED);
+    for (int i = 0; i < CROWD; i++)
+        treadle_chan_release(sends[i].chan);
+}

@@ -1,9 +1,13 @@
 /* Reading, writing and closing TLS connections. */
 #include "pair.h"
 
+#include <linux/sockios.h>
 #include <openssl/err.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+
+#include "support/workloads.h"
 
 enum { MEGABYTE = 1024 * 1024 };
 
@@ -308,6 +312,54 @@ GO_TEST(unread_tickets_do_not_cost_a_client_its_last_bytes) {
     treadle_group *client = start(write_and_close, &pair.client.io);
     receive_all(&(transfer){pair.server.io, MEGABYTE});
     assert_ok(treadle_group_join(client));
+    close_pair(&pair);
+}
+
+/* Fills the peer's window, and leaves the rest with the kernel. */
+static size_t leave_bytes_unsent(treadle_io io) {
+    char *data = make_pattern(2000);
+    size_t total = 0;
+    for (int unsent = 0; unsent < 16 * 1024; total += 1000) {
+        assert_ok(treadle_write(io, data + total % 251, 1000, NULL, SOON));
+        assert_ok(ioctl(treadle_io_fd(io), SIOCOUTQNSD, &unsent));
+    }
+    free(data);
+    return total;
+}
+
+/* To TCP, a ticket and a closing notice are both data, which resets a socket that is closed. */
+static void check_close_beside_notice(tls_end *writer, tls_end *reader, bool notice_is_late) {
+    if (!notice_is_late) {
+        assert_ok(treadle_close_write(reader->io));
+    }
+    size_t size = leave_bytes_unsent(writer->io);
+    treadle_group *closer = start(close_handle, &writer->io);
+    treadle_yield();
+    assert_ok(treadle_close_write(reader->io));
+    receive_all(&(transfer){reader->io, size});
+    assert_ok(treadle_group_join(closer));
+}
+
+GO_TEST(nor_does_a_record_that_comes_before_or_during_a_close, .procs = 1) {
+    for (int round = 0; round < 4; round++) {
+        tls_pair pair = {0};
+        use_tcp(&pair);
+        connect_pair(&pair);
+        tls_end *ends[] = {&pair.client, &pair.server};
+        check_close_beside_notice(ends[round % 2], ends[1 - round % 2], round / 2);
+        close_pair(&pair);
+    }
+}
+
+GO_TEST(a_close_does_not_wait_beside_a_write_that_was_resumed, .procs = 1, .debug = NO_PREEMPTION) {
+    tls_pair pair = {.capacity = 1000};
+    overfill(&pair);
+    treadle_yield();
+    treadle_group *writer = start(write_a_megabyte, &pair.client.io);
+    treadle_yield();
+    assert_ok(treadle_close(pair.client.io));
+    assert_result(treadle_group_join(writer), -EBADF);
+    assert_result(read_a_byte(pair.server.io), -EPROTO);
     close_pair(&pair);
 }
 
