@@ -62,7 +62,8 @@ TREADLE_API int treadle_get_stats(treadle_stats *out);
 
 /** Starts to write a timeline as Chrome trace JSON, which Perfetto opens. Never waits.
  *
- * The first call takes a while to read the program's symbols.
+ * The first call takes a while to read the program's symbols. Another goroutine that is running
+ * already shows only from its next turn.
  * The file is complete after treadle_trace_stop(), a shutdown, or a normal exit.
  * @param path The file, which is replaced. Not used after the call.
  * @return 0; `-EBUSY` if there is a trace already, or another process is tracing to that file; an

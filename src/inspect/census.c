@@ -10,8 +10,10 @@ static enum activity activity_on_thread(const struct goroutine *g, const struct 
     if (request & QUEUED) {
         return peek(&m->is_preempted) ? PREEMPTED : RUNNABLE;
     }
-    bool is_outside = !load_relaxed(&m->inside);
-    return is_outside && ((request & LACKS_P) || machine_is_announced(m)) ? BLOCKED : RUNNING;
+    if (load_relaxed(&m->inside)) {
+        return (request & LACKS_P) && m != treadle__self ? RUNNABLE : RUNNING;
+    }
+    return (request & LACKS_P) || machine_is_announced(m) ? BLOCKED : RUNNING;
 }
 
 struct visit {

@@ -1,6 +1,9 @@
 /* What the scheduler asks of inspection: sched/inspector.h. */
+#include <string.h>
+
 #include "inspect/dump.h"
 #include "inspect/schedtrace.h"
+#include "inspect/text.h"
 #include "inspect/trace.h"
 #include "os/clock.h"
 #include "os/signal.h"
@@ -66,6 +69,14 @@ void treadle__inspect_end(void) {
     }
     treadle__schedtrace_end();
     treadle__trace_end();
+}
+
+struct quoted_name treadle__quote_name(const struct goroutine *g) {
+    TEXT_TO(text, NULL, -1);
+    treadle__put_quoted(&text, goroutine_name(g));
+    struct quoted_name name = {0};
+    memcpy(name.text, text.buffer, text.length);
+    return name;
 }
 
 void treadle__inspect_deadlock(struct machine *m) {

@@ -1,7 +1,6 @@
 #include "inspect/trace.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "inspect/symbols.h"
@@ -116,7 +115,8 @@ int treadle_trace_stop(void) {
     return error;
 }
 
-void treadle__trace_finish(void) {
+/* At exit too, after the program's own handlers, which may start the runtime again. */
+__attribute__((destructor(101))) void treadle__trace_finish(void) {
     int error = treadle_trace_stop();
     if (error && error != -ENOENT) {
         treadle__warn("the trace is incomplete: %s", strerror(-error));
@@ -167,9 +167,7 @@ static int start(const char *path, bool is_from_environment) {
     trace->timeline.began = treadle__os_now();
     open_or_continue(path);
 
-    if (atomic_exchange(&tracing_process, treadle__os_process_id()) == 0) {
-        (void)atexit(treadle__trace_finish);
-    }
+    atomic_store(&tracing_process, treadle__os_process_id());
     atomic_store(&treadle__recorder.began, trace->timeline.began);
     atomic_store(&treadle__recorder.filling, &writer.note);
     atomic_store(&treadle__recorder.is_on, true);

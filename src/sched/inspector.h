@@ -11,6 +11,13 @@ void treadle__inspect_end(void);
 /* At each of sysmon's passes. */
 void treadle__inspect_pass(struct machine *m);
 
+/* For a message: a goroutine's name in quotes, with no control character. Safe in a handler. */
+struct quoted_name {
+    char text[6 * NAME_SIZE];
+};
+
+struct quoted_name treadle__quote_name(const struct goroutine *g);
+
 /* Outside the runtime. */
 void treadle__inspect_failed_shutdown(void);
 

@@ -5,7 +5,7 @@
 #include "mem/guard.h"
 #include "os/report.h"
 #include "os/signal.h"
-#include "sched/machine.h"
+#include "sched/inspector.h"
 
 /* The most that the kernel pushes to deliver a signal. */
 enum { SIGNAL_FRAME_SIZE = 12 * 1024 };
@@ -24,9 +24,9 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
     (void)signal;
     const struct goroutine *g = treadle__self ? treadle__self->g : NULL;
     if (g && g->stack && is_overflow(g->stack, info, context)) {
-        treadle__fatal("stack overflow in goroutine %" PRIu64 " \"%s\", which has %zu KiB; "
+        treadle__fatal("stack overflow in goroutine %" PRIu64 " %s, which has %zu KiB; "
                        "give it more with stack_size in treadle_go_with's attributes",
-                       g->id, goroutine_name(g), stack_class_size(g->stack_class) / 1024);
+                       g->id, treadle__quote_name(g).text, stack_class_size(g->stack_class) / 1024);
     }
     if (!treadle__os_signal_forward(&earlier_action, info, context)) {
         treadle__os_signal_take_default(info);

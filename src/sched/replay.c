@@ -74,9 +74,12 @@ static uint64_t draw(void) {
     return bits ^ (bits >> 31);
 }
 
-/* A program may read the clock before anything has started the runtime. */
-__attribute__((constructor)) static void simulate_from_the_start(void) {
-    if (treadle__settings_seed() != NO_SEED) {
+/* A program may read the clock, or select, before anything has started the runtime. In a static
+ * link only the priority puts this before its constructors. */
+__attribute__((constructor(101))) static void simulate_from_the_start(void) {
+    int64_t seed = treadle__settings_seed();
+    if (seed != NO_SEED) {
+        treadle__machine()->random = (uint64_t)seed;
         treadle__clock_simulate();
         store_relaxed(&treadle__replaying, true);
     }

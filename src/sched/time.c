@@ -18,14 +18,19 @@ static int64_t time_after(struct machine *m, int64_t ns) {
     return ns > NEVER - now ? NEVER : max_i64(now + ns, 1);
 }
 
-int64_t treadle_now(void) {
+ALWAYS_INLINE void step_if_replaying(void) {
     if (is_replaying()) {
         treadle__replay_poll();
     }
+}
+
+int64_t treadle_now(void) {
+    step_if_replaying();
     return now_for(treadle__self);
 }
 
 treadle_deadline treadle_after(int64_t ns) {
+    step_if_replaying();
     return (treadle_deadline){time_after(treadle__self, ns)};
 }
 

@@ -121,6 +121,9 @@ void treadle__timers_fire_due(struct timers *timers, struct firing *firing, int 
 int64_t treadle__timers_first(struct machine *m, struct timers *timers) {
     latch_acquire(m, &timers->latch, RANK_TIMERS);
     int64_t first = wheel_earliest(&timers->wheel);
+    if (first <= program_now()) { /* whether a stopped timer shows depends on when the run began */
+        first = treadle__wheel_exact_earliest(&timers->wheel);
+    }
     latch_release(m, &timers->latch, RANK_TIMERS);
     return first;
 }

@@ -18,6 +18,17 @@ static void spread_out(struct wheel *wheel, struct wheel_slot *slot) {
     }
 }
 
+int64_t treadle__wheel_exact_earliest(struct wheel *wheel) {
+    struct wheel_slot *slot = wheel_first_slot(wheel);
+    int64_t earliest = NEVER;
+    for (struct link *link = list_first(&slot->entries); link && earliest > slot->earliest;
+         link = list_next(&slot->entries, link)) {
+        earliest = min_i64(earliest, container_of(link, struct wheel_entry, link)->when);
+    }
+    slot->earliest = max_i64(slot->earliest, earliest);
+    return slot->earliest;
+}
+
 struct wheel_entry *treadle__wheel_pop(struct wheel *wheel, int64_t now) {
     while (wheel->occupied_levels && wheel_earliest(wheel) <= now) {
         struct wheel_slot *slot = wheel_first_slot(wheel);

@@ -78,6 +78,9 @@ ALWAYS_INLINE int64_t wheel_earliest(struct wheel *wheel) {
     return wheel->occupied_levels ? wheel_first_slot(wheel)->earliest : NEVER;
 }
 
+/* The time of the earliest entry, of which there must be one. It may walk a slot. */
+int64_t treadle__wheel_exact_earliest(struct wheel *wheel);
+
 /* Removes the earliest entry, if it is due by `now`. Equal times come out in the order of entry. */
 struct wheel_entry *treadle__wheel_pop(struct wheel *wheel, int64_t now);
 

@@ -5,6 +5,7 @@
 #include "os/clock.h"
 #include "os/report.h"
 #include "os/thread.h"
+#include "sched/inspector.h"
 #include "sched/loan.h"
 #include "sched/preempt.h"
 #include "sched/runtime.h"
@@ -230,8 +231,8 @@ static void name_those_not_halted(const struct machine *self) {
         const struct goroutine *g = m != self && !atomic_load(&m->resting) ? peek(&m->g) : NULL;
         if (g) {
             treadle__warn("treadle_stop_the_world is still waiting for goroutine %" PRIu64
-                          " \"%s\"; SIGURG may be blocked on its thread, or its handler replaced",
-                          g->id, goroutine_name(g));
+                          " %s; SIGURG may be blocked on its thread, or its handler replaced",
+                          g->id, treadle__quote_name(g).text);
         }
     }
 }

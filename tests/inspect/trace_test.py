@@ -100,6 +100,10 @@ class Traces(unittest.TestCase):
             self.take("load", *ending)
             self.assertIn("spinner", self.names())
 
+    def test_an_exit_handler_may_start_the_runtime_again(self):
+        self.take("atexit", "name=first", "shutdown")
+        self.assertGreater(self.names(), {"first"})
+
     def test_a_deadlock_completes_the_file(self):
         self.take("name=last", "stick", status=2)
         self.assertEqual(self.names(), {"last"})

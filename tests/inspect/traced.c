@@ -180,6 +180,10 @@ static void run_one_named(const char *name) {
     check(treadle_waitgroup_wait(&one, TREADLE_FOREVER) == 0);
 }
 
+static void rally_at_exit(void) {
+    check(atexit(rally) == 0);
+}
+
 static void take(const char *step) {
     static const struct {
         const char *name;
@@ -191,6 +195,7 @@ static void take(const char *step) {
                  {"shutdown", shut_down},
                  {"stop", stop},
                  {"exit", exit_as_goroutine},
+                 {"atexit", rally_at_exit},
                  {"stick", stick},
                  {"children", have_children}};
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {

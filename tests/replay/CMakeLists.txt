@@ -8,3 +8,7 @@ foreach(topic local once races)
     set_tests_properties(replay.sync.${topic} PROPERTIES
         TIMEOUT ${TREADLE_TEST_TIMEOUT} ENVIRONMENT TREADLE_DEBUG=seed=3)
 endforeach()
+
+add_executable(replay_early early.c)
+target_link_libraries(replay_early PRIVATE treadle::treadle_static)
+treadle_add_script_test(early_test.py PROGRAMS replay_early)

@@ -214,3 +214,54 @@ TEST(loops_that_poll_keep_taking_turns_in_a_long_run, .debug = "seed=2") {
     join_all();
     treadle_chan_release(chan);
 }
+
+static void count_the_running(void *unused) {
+    (void)unused;
+    for (int i = 0; i < 200; i++) {
+        treadle_stats stats;
+        assert_ok(treadle_get_stats(&stats));
+        assert_result(stats.running, 1);
+    }
+}
+
+TEST(those_that_pause_do_not_count_as_running, .debug = "seed=1") {
+    spawn_many(6, count_the_running);
+    join_all();
+}
+
+TEST(a_loop_that_polls_a_deadline_ends, .debug = "seed=1") {
+    assert_at_least(treadle_procs(), 1);
+    treadle_deadline end = treadle_after(TREADLE_MS);
+    for (int polls = 0; treadle_after(0).ns < end.ns; polls++)
+        assert_at_most(polls, TREADLE_MS);
+}
+
+static uint64_t order;
+
+static void meet_or_time_out(void *arg) {
+    unsigned dice = (unsigned)number_of(arg);
+    for (int i = 0; i < 60; i++) {
+        treadle_case one = {chans[0], number_of(arg) % 2 ? TREADLE_SEND : TREADLE_RECV, NULL, 0};
+        int result = treadle_select(&one, 1, treadle_after(rand_r(&dice) % 300 * TREADLE_US));
+        for (int turns = rand_r(&dice) % 100; turns >= 0; turns--) {
+            treadle_mutex_lock(&mutex);
+            order = 31 * order + (uint64_t)(2 * number_of(arg) + !result);
+            treadle_mutex_unlock(&mutex);
+        }
+        assert_ok(treadle_sleep(rand_r(&dice) % 500 * TREADLE_US));
+    }
+}
+
+TEST(a_run_does_not_depend_on_when_it_begins, .debug = "seed=1") {
+    chans[0] = treadle_chan_new(0, 0);
+    uint64_t orders[4];
+    for (size_t life = 0; life < COUNT_OF(orders); life++) {
+        order = 0;
+        spawn_many(6, meet_or_time_out);
+        join_all();
+        assert_ok(treadle_shutdown(TREADLE_FOREVER));
+        orders[life] = order;
+        assert_true(orders[life] == orders[0]);
+    }
+    treadle_chan_release(chans[0]);
+}

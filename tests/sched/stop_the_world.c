@@ -169,7 +169,7 @@ static void await_report_with_sigurg_blocked(void *unused) {
     static char report[1024];
     assert_at_least(read(ends[0], report, sizeof report - 1), 1);
     assert_ok(pthread_sigmask(SIG_UNBLOCK, &urgent, NULL));
-    assert_contains(report, "goroutine 1 \"deaf\"");
+    assert_contains(report, "goroutine 1 \"deaf\\u000a\"");
     assert_contains(report, "SIGURG");
 }
 
@@ -177,10 +177,11 @@ TEST(one_that_cannot_be_halted_is_named_and_awaited) {
     int true_stderr = dup(STDERR_FILENO);
     assert_ok(pipe(ends));
     assert_result(dup2(ends[1], STDERR_FILENO), STDERR_FILENO);
-    assert_ok(
-        treadle_go_with(&(treadle_attr){.name = "deaf"}, await_report_with_sigurg_blocked, NULL));
+    treadle_attr deaf = {.name = "deaf\n"};
+    assert_ok(treadle_go_with(&deaf, await_report_with_sigurg_blocked, NULL));
     assert_eventually(started);
     assert_ok(treadle_stop_the_world(step, NULL));
+    assert_ok(treadle_shutdown(treadle_after(PATIENCE)));
     assert_result(dup2(true_stderr, STDERR_FILENO), STDERR_FILENO);
     assert_result(steps, 1);
     assert_ok(close(ends[0]) | close(ends[1]) | close(true_stderr));
