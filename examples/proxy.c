@@ -5,6 +5,8 @@
  */
 #include "common/service.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,7 +73,15 @@ static int relay(void *arg) {
     }
 }
 
+/* Or the kernel would take megabytes, and a slow reader could seem idle while it works them off. */
+static void keep_backlog_short(treadle_io connection) {
+    int unsent = 64 * 1024;
+    treadle_set_socket_option(connection, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent, sizeof unsent);
+}
+
 static int relay_both_ways(treadle_io client, treadle_io server, int64_t idle_limit) {
+    keep_backlog_short(client);
+    keep_backlog_short(server);
     activity shared = {.idle_limit = idle_limit};
     note_progress(&shared);
     direction up = {client, server, &shared};

@@ -73,7 +73,8 @@ int treadle__os_call_in_child(int (*fn)(void *), void *arg, int64_t time_limit,
 }
 
 int treadle__os_process_open(pid_t pid) {
-    return (int)OS_CALL(syscall(SYS_pidfd_open, pid, 0));
+    int fd = (int)OS_CALL(syscall(SYS_pidfd_open, pid, 0));
+    return fd == -EINVAL ? -ESRCH : fd; /* as some kernels say of one that is being reaped */
 }
 
 int treadle__os_process_peek(int pidfd, treadle_exit_status *how) {

@@ -34,7 +34,7 @@ void treadle__tls_linger(treadle_io transport, bool tickets_are_due, treadle_dea
         pause = pause < LONGEST_PAUSE ? 2 * pause : pause;
         output = treadle_io_control(transport, count_output, &tickets_are_due);
     }
-    for (int reads = 0; output >= 0 && reads < MOST_LAST_READS; reads++) {
+    for (int reads = 0; (output >= 0 || tickets_are_due) && reads < MOST_LAST_READS; reads++) {
         if (discard_input(transport, TREADLE_NOW) <= 0) {
             break;
         }

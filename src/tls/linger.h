@@ -5,7 +5,7 @@
 #include <treadle.h>
 
 /* Discards input until the kernel has sent all output; or if `tickets_are_due`, and so a reset is
- * all but certain, until the peer has acknowledged it. Other transports are left alone. */
+ * all but certain, until the peer has acknowledged it. It waits only for TCP. */
 void treadle__tls_linger(treadle_io transport, bool tickets_are_due, treadle_deadline deadline);
 
 #endif

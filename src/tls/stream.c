@@ -118,6 +118,10 @@ static int queue_closing_notice(tls_connection *connection) {
     if (connection->failure || connection->write_ended) {
         return connection->failure;
     }
+    if (SSL_get_key_update_type(connection->ssl) != SSL_KEY_UPDATE_NONE &&
+        SSL_in_init(connection->ssl)) {
+        (void)SSL_do_handshake(connection->ssl); /* Sends the update, which must go first. */
+    }
     if (SSL_shutdown(connection->ssl) < 0) { /* Half of a ticket or key update has arrived. */
         ERR_clear_error();
         return -EAGAIN;
@@ -157,8 +161,10 @@ static int tls_close(void *state) {
 
     treadle_deadline deadline = treadle_after(CLOSE_PATIENCE);
     int result = orderly ? send_the_rest(connection, deadline) : 0;
-    if (orderly && peer_may_send) {
+    if (orderly && result == 0 && peer_may_send) {
+        bool was_shielded = treadle_shield(true); /* Writes have reported this output as done. */
         treadle__tls_linger(connection->transport, tickets_are_due, deadline);
+        treadle_shield(was_shielded);
     }
     treadle_close(connection->transport);
     return result ? result : notice_error;

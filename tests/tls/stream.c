@@ -7,8 +7,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "support/workloads.h"
-
 enum { MEGABYTE = 1024 * 1024 };
 
 static char pattern_at(size_t offset) {
@@ -147,6 +145,15 @@ GO_TEST(a_half_closed_connection_still_reads) {
     assert_ok(treadle_close(pair.client.io));
 }
 
+GO_TEST(a_close_may_follow_a_request_for_new_keys) {
+    tls_pair pair = {0};
+    connect_pair(&pair);
+    assert_ok(treadle_tls_control(pair.client.io, renew_keys, NULL));
+    assert_ok(treadle_close(pair.client.io));
+    assert_result(read_a_byte(pair.server.io), 0);
+    close_pair(&pair);
+}
+
 GO_TEST(truncation_is_no_clean_end) {
     tls_pair pair = {0};
     connect_pair(&pair);
@@ -230,6 +237,10 @@ GO_TEST(what_a_timed_out_write_counts_arrives_and_no_more) {
 
 static int read_once(void *io) {
     return (int)read_a_byte(*(treadle_io *)io);
+}
+
+static int write_a_byte(void *io) {
+    return treadle_write(*(treadle_io *)io, "x", 1, NULL, SOON);
 }
 
 static int write_a_megabyte(void *io) {
@@ -318,6 +329,7 @@ GO_TEST(unread_tickets_do_not_cost_a_client_its_last_bytes) {
 /* Fills the peer's window, and leaves the rest with the kernel. */
 static size_t leave_bytes_unsent(treadle_io io) {
     char *data = make_pattern(2000);
+    assert_ok(treadle_set_socket_option(io, SOL_SOCKET, SO_SNDBUF, &(int){MEGABYTE}, sizeof(int)));
     size_t total = 0;
     for (int unsent = 0; unsent < 16 * 1024; total += 1000) {
         assert_ok(treadle_write(io, data + total % 251, 1000, NULL, SOON));
@@ -334,6 +346,7 @@ static void check_close_beside_notice(tls_end *writer, tls_end *reader, bool not
     }
     size_t size = leave_bytes_unsent(writer->io);
     treadle_group *closer = start(close_handle, &writer->io);
+    treadle_group_cancel(closer);
     treadle_yield();
     assert_ok(treadle_close_write(reader->io));
     receive_all(&(transfer){reader->io, size});
@@ -351,12 +364,13 @@ GO_TEST(nor_does_a_record_that_comes_before_or_during_a_close, .procs = 1) {
     }
 }
 
-GO_TEST(a_close_does_not_wait_beside_a_write_that_was_resumed, .procs = 1, .debug = NO_PREEMPTION) {
+GO_TEST(a_close_does_not_wait_beside_a_write_that_was_resumed) {
     tls_pair pair = {.capacity = 1000};
     overfill(&pair);
-    treadle_yield();
-    treadle_group *writer = start(write_a_megabyte, &pair.client.io);
-    treadle_yield();
+    treadle_stats stats;
+    assert_eventually(treadle_get_stats(&stats) == 0 && stats.waiting == 1); /* The courier. */
+    treadle_group *writer = start(write_a_byte, &pair.client.io);
+    assert_eventually(treadle_get_stats(&stats) == 0 && stats.waiting == 2);
     assert_ok(treadle_close(pair.client.io));
     assert_result(treadle_group_join(writer), -EBADF);
     assert_result(read_a_byte(pair.server.io), -EPROTO);
