@@ -2,4 +2,5 @@ target_sources(treadle_objects PRIVATE
     guard.c
     mcache.c
     stack.c
+    trim.c
 )
