@@ -31,7 +31,12 @@ FUNCTION(treadle__context_switch)
     movq %rcx, (%rdi)
 
     ldmxcsr (%rsp)
-    fldcw 4(%rsp)
+    movzwl 4(%rsp), %eax
+    notl %eax
+    testb $0x3f, %al
+    jnz 2f
+    .cfi_remember_state
+1:  fldcw 4(%rsp)
     addq $8, %rsp
     .cfi_adjust_cfa_offset -8
     RESTORE(r15)
@@ -42,6 +47,9 @@ FUNCTION(treadle__context_switch)
     RESTORE(rbp)
     movq %rdx, %rax
     ret
+    .cfi_restore_state
+2:  fnclex /* it has x87 traps on, which would fire for the flags that others have raised */
+    jmp 1b
 END(treadle__context_switch)
 
 FUNCTION(treadle__context_expose)

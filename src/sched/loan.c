@@ -96,6 +96,9 @@ NOINLINE struct machine *treadle__enter_slowly(enum entry entry) {
     if (request & CLOCK_IS_STALE) {
         atomic_fetch_and(&m->request, ~CLOCK_IS_STALE);
         m->last_now = program_now();
+        if (m->p) {
+            processor_review_next(m->p); /* its stride may date from quicker goroutines */
+        }
     }
     if (request & (ASKED_TO_YIELD | FORCED_TO_YIELD)) {
         return heed_yield(m, request, entry);

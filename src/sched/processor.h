@@ -30,6 +30,12 @@ struct observation {
     bool is_lively;         /* it has dispatched since the last pass, and may again soon */
 };
 
+/* Sysmon's last reading of the CPU clock of a P's thread, whatever that was running. */
+struct diligence {
+    const struct machine *m; /* NULL if it took none */
+    int64_t read_at, cpu;
+};
+
 /* For statistics. */
 struct tally {
     _Atomic uint64_t steals, handoffs, preemptions;
@@ -69,6 +75,7 @@ struct processor {
     _Atomic int64_t keeper_wakes_at; /* for its timers; NEVER if it has no keeper */
 
     alignas(CACHE_LINE) struct observation observed; /* sysmon's */
+    struct diligence diligence;                      /* sysmon's */
     uint32_t dispatches_at_sweep;                    /* sysmon's */
     _Atomic uint32_t dispatch_seen;                  /* these two are thieves', and only hints */
     _Atomic int64_t dispatch_seen_at;

@@ -19,6 +19,7 @@ static const int64_t LEAST_HOLD_UP = 15 * TREADLE_US;
 static const int64_t UNWANTED_BLOCK = 10 * TREADLE_MS; /* then it goes, so that sysmon can sleep */
 static const int64_t STILL_ENOUGH = TREADLE_MS;        /* where the kernel cannot be asked */
 static const int64_t STALE_CLOCK = TREADLE_MS;
+static const int64_t BETWEEN_READINGS = 500 * TREADLE_US;
 static const int64_t TIME_TO_COMPLY = 50 * TREADLE_US;
 static const int64_t BETWEEN_INTERRUPTIONS = 250 * TREADLE_US;
 
@@ -173,6 +174,21 @@ static bool is_wanted(const struct processor *p) {
             (processor_has_work(p) || global_has_work() || machines_await_turns()));
 }
 
+/* Calls that each block for less than a period would never be seen twice. They show in the time
+ * that the thread spends off its CPU. */
+static bool seems_to_block_briefly(struct processor *p, const struct machine *m, int64_t now) {
+    struct diligence before = p->diligence;
+    if (now - before.read_at < BETWEEN_READINGS) {
+        return false;
+    }
+    p->diligence = (struct diligence){.read_at = now};
+    if (!is_wanted(p)) {
+        return false;
+    }
+    p->diligence = (struct diligence){m, now, treadle__os_cpu_time(m->cpu_clock)};
+    return before.m == m && p->diligence.cpu - before.cpu < (now - before.read_at) / 4 * 3;
+}
+
 void treadle__retake(struct retaker *retaker, struct findings *findings, int64_t now) {
     if (load_relaxed(&sched->world_is_stopped) || is_sealed_replay()) {
         return;
@@ -184,6 +200,9 @@ void treadle__retake(struct retaker *retaker, struct findings *findings, int64_t
             continue;
         }
         struct machine *m = load_acquire(&p->m);
+        if (m && p->observed.is_lively && seems_to_block_briefly(p, m, now)) {
+            findings->look_at = min_i64(findings->look_at, now + LEAST_HOLD_UP);
+        }
         if (!m || p->observed.is_lively || load_relaxed(&m->resting)) {
             continue;
         }

@@ -133,6 +133,7 @@ static void reset_scheduler(void) {
     store_relaxed(&sched->poller, NULL);
     store_relaxed(&sched->idle_count, 0);
     store_relaxed(&sched->neglected_count, 0);
+    store_relaxed(&sched->lacked_worker, false);
     store_relaxed(&sched->lookouts, 0);
     store_relaxed(&sched->launched, 0);
     store_relaxed(&sched->ended, 0);

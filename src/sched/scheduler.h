@@ -51,6 +51,7 @@ struct scheduler {
     struct machine *napper;
     struct machine *_Atomic poller;
     _Atomic int neglected_count;
+    atomic_bool lacked_worker; /* since the maker last looked, a P's queues went without one */
     bool sysmon_is_asleep;
 
     /* Under the lock too, and read at every review. */

@@ -41,7 +41,9 @@ static void maker_main(void) {
         while (!error && !runtime_is_ending() && is_worker_wanted() && !is_at_cap()) {
             error = treadle__worker_start();
         }
-        bool is_stuck = is_work_waiting() && treadle__workers_starting() == 0;
+        bool went_without = atomic_exchange(&treadle__sched.lacked_worker, false) &&
+                            line_length(&treadle__sched.spares) == 0;
+        bool is_stuck = (is_work_waiting() || went_without) && treadle__workers_starting() == 0;
         if (is_stuck && error && !has_warned_of_error) {
             has_warned_of_error = true;
             treadle__warn("cannot make a thread (%s); goroutines wait until one is free",

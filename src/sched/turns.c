@@ -133,6 +133,7 @@ void treadle__place(struct processor *p, int64_t now, struct summons *summons) {
         if (treadle__staff(p, summons)) {
             return;
         }
+        store_relaxed(&sched->lacked_worker, has_work);
         turn = whose_turn(p, now, false);
     }
     if (turn != TURN_QUEUES) {

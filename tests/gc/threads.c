@@ -105,9 +105,6 @@ TEST(the_runtime_ends_while_a_worker_is_in_a_handler, WITH_GC) {
     assert_ok(pthread_join(thread, NULL));
 }
 
-#ifdef __x86_64__
-enum { TRAP_FLAG = 0x100 };
-
 static atomic_int collector;
 
 static void *collect_in_thread(void *unused) {
@@ -118,17 +115,37 @@ static void *collect_in_thread(void *unused) {
     return unused;
 }
 
+#ifdef __x86_64__
+enum { TRAP_FLAG = 0x100 };
+
+static void begin_single_steps(void) {
+    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
+}
+
+static void end_single_steps(ucontext_t *context) {
+    context->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+}
+#else
+static void begin_single_steps(void) {
+    skip_test("only on x86-64 can a thread step itself");
+}
+
+static void end_single_steps(ucontext_t *context) {
+    (void)context;
+}
+#endif
+
 static void block_when_between_stacks(int signal, siginfo_t *info, void *context) {
     (void)info;
     if (treadle_id() == 0) {
-        ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+        end_single_steps(context);
         block_in_handler(signal);
     }
 }
 
 static void end_step_by_step(void *unused) {
     (void)unused;
-    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
+    begin_single_steps();
 }
 
 static void *note_and_shut_down(void *unused) {
@@ -153,7 +170,6 @@ TEST(the_runtime_ends_while_a_worker_is_on_a_spent_stack, WITH_GC) {
     assert_ok(close(pipe_ends[1]));
     assert_ok(pthread_join(threads[0], NULL) | pthread_join(threads[1], NULL));
 }
-#endif
 
 static atomic_int raised;
 

@@ -78,13 +78,23 @@ static void block_to_the_end(void *unused) {
     finish(unused);
 }
 
+static atomic_int children;
+
+static void be_a_child(void *unused) {
+    children--;
+    finish(unused);
+}
+
 static void breed(void *unused) {
     do {
+        children = 20;
         for (int i = 0; i < 20; i++)
-            start("child", finish, NULL);
+            start("child", be_a_child, NULL);
         for (int64_t end = treadle_now() + TREADLE_MS; treadle_now() < end;) {
         }
-        treadle_sleep(TREADLE_MS);
+        do /* Only a P with nothing left to do steals. */
+            treadle_sleep(TREADLE_MS);
+        while (children > 0);
     } while (stats_now().steals == 0);
     finish(unused);
 }

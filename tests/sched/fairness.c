@@ -184,3 +184,28 @@ GO_TEST(a_slice_shorter_than_a_wake_up_starves_no_queue, .procs = 1, .debug = "s
         treadle_yield();
     stop_and_join_all();
 }
+
+static atomic_int slow_turns, turns_when_last_ran;
+
+static void compute_and_yield(void *unused) {
+    (void)unused;
+    for (; !stopping(); slow_turns++) {
+        burn_cpu(200 * TREADLE_US);
+        treadle_yield();
+    }
+}
+
+static void note_turns(void *unused) {
+    turns_when_last_ran = slow_turns;
+    count(unused);
+}
+
+TEST(yields_between_slow_turns_let_the_global_queue_go_first, .procs = 1, .debug = NO_PREEMPTION) {
+    spawn_many(2, compute_and_yield);
+    assert_eventually(slow_turns > 200);
+    spawn_many(20, note_turns);
+    int turns_when_queued = slow_turns;
+    assert_eventually(ran == 20);
+    assert_at_most(turns_when_last_ran - turns_when_queued, 61);
+    stop_and_join_all();
+}

@@ -127,6 +127,25 @@ GO_TEST(the_rounding_mode_follows_the_goroutine, .procs = 4) {
     run_until_many_migrations(40, keep_rounding_mode);
 }
 
+static void divide_by_zero(void *unused) {
+    (void)unused;
+    static volatile long double zero, quotient;
+    quotient = 1 / zero;
+    assert_true(quotient > 1);
+}
+
+GO_TEST(a_trap_does_not_fire_for_what_another_goroutine_did, .procs = 1, .debug = NO_PREEMPTION) {
+    static volatile long double one = 1;
+#ifdef __GLIBC__
+    skip_if(feenableexcept(FE_DIVBYZERO) < 0, "this processor has no floating-point traps");
+#else
+    skip_test("only glibc turns floating-point traps on");
+#endif
+    spawn(divide_by_zero, NULL);
+    join_all();
+    assert_true(one + one == 2);
+}
+
 enum { THREADS = 50 };
 static _Thread_local volatile int thread_local_value;
 static atomic_int blocked;

@@ -100,15 +100,13 @@ static void *submit_five(void *unused) {
 }
 
 static void count_dispatches(void *unused) {
-    (void)unused;
-    while (ran < 5) {
-        dispatches += submitted;
-        treadle_yield();
-    }
+    dispatches += submitted;
+    if (ran < 5)
+        spawn(count_dispatches, unused);
 }
 
 GO_TEST(the_global_queue_is_served_every_61st_dispatch, .procs = 1, .debug = NO_PREEMPTION) {
-    /* No goroutine waits meanwhile, so the P's own queue is never empty. */
+    /* Each starts another, so the P's own queue is never empty. */
     spawn_many(3, count_dispatches);
     pthread_t thread;
     assert_ok(pthread_create(&thread, NULL, submit_five, NULL));

@@ -104,6 +104,21 @@ TEST(at_the_cap_work_waits_with_one_warning, .procs = 2) {
     assert_string_equal(strchr(child.err, '\n'), "\n");
 }
 
+TEST(the_warning_comes_too_when_the_preempted_hold_the_threads, .procs = 1) {
+    assert_ok(setenv("TREADLE_MAX_THREADS", "6", 1));
+    int ends[2];
+    assert_ok(pipe(ends));
+    int true_stderr = dup(STDERR_FILENO);
+    assert_result(dup2(ends[1], STDERR_FILENO), STDERR_FILENO);
+    spawn_many(8, spin);
+    char warning[512] = "";
+    assert_at_least(read(ends[0], warning, sizeof warning - 1), 1);
+    assert_result(dup2(true_stderr, STDERR_FILENO), STDERR_FILENO);
+    assert_contains(warning, "TREADLE_MAX_THREADS");
+    stop_and_join_all();
+    assert_ok(close(ends[0]) | close(ends[1]) | close(true_stderr));
+}
+
 static void block_briefly(void *unused) {
     (void)unused;
     treadle_blocking_enter();
