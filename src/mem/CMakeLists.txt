@@ -2,5 +2,4 @@ target_sources(treadle_objects PRIVATE
     guard.c
     mcache.c
     stack.c
-    trim.c
 )

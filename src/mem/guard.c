@@ -4,8 +4,8 @@
  * But a stack that nobody runs on cannot overflow. So only a budget of stacks have a guard, and one
  * that is about to run takes it from those that got theirs longest ago:
  *
- *   taker:    set MAY_LACK_GUARD;  fence all threads;  if (context) remove the guard
- *   occupier: context = NULL;      compiler fence;     if (MAY_LACK_GUARD) lock, and restore it
+ *   taker:    may_lack_guard = true;  fence all threads;  if (context) remove the guard
+ *   occupier: context = NULL;         compiler fence;     if (may_lack_guard) lock, and restore it
  *
  * At least one sees the other's store. If threads cannot be fenced, the flag is always set. */
 #include "mem/guard.h"
@@ -48,7 +48,7 @@ static void take_idle_guards(void) {
         struct link *oldest = list_pop_front(&guards.guarded);
         list_push_back(&guards.guarded, oldest);
         batch[i] = container_of(oldest, struct stack, among_guarded);
-        atomic_fetch_or(&batch[i]->cares, MAY_LACK_GUARD);
+        store_relaxed(&batch[i]->may_lack_guard, true);
     }
     treadle__os_fence_all_threads();
     for (long i = 0; i < count; i++) {
@@ -81,9 +81,7 @@ void treadle__guard_restore(struct stack *stack) {
     if (!stack->guarded) {
         add_guard(stack);
     }
-    if (guards.can_fence_all_threads) {
-        atomic_fetch_and(&stack->cares, (uint8_t)~MAY_LACK_GUARD);
-    }
+    store_relaxed(&stack->may_lack_guard, !guards.can_fence_all_threads);
     spinlock_release(&guards.lock, RANK_GUARDS);
 }
 
@@ -91,7 +89,7 @@ bool treadle__guard_adopt(struct stack *stack, bool has_region) {
     if (!has_region && guards.use_regions) {
         has_region = treadle__os_install_guard_region(stack->bottom - GUARD_SIZE, GUARD_SIZE) == 0;
     }
-    store_relaxed(&stack->cares, has_region ? 0 : MAY_LACK_GUARD);
+    store_relaxed(&stack->may_lack_guard, !has_region);
     return has_region;
 }
 

@@ -4,11 +4,9 @@
 
 #include "mem/guard.h"
 #include "mem/mcache.h"
-#include "mem/trim.h"
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/sanitizer.h"
-#include "os/thread.h"
 
 enum {
     MOST_SLOTS = 64,
@@ -26,7 +24,6 @@ struct slab {
     char *start;
     uint64_t cold;                /* a bit for each slot */
     _Atomic uint64_t with_region; /* slots that have a guard region */
-    unsigned lap, next_to_trim;   /* the sweep's */
 };
 
 struct pool {
@@ -42,11 +39,6 @@ struct pool {
 };
 
 static struct pool pools[STACK_CLASSES];
-
-static struct lap {
-    unsigned number, stack_class;
-    bool is_under_way, is_another_due;
-} lap;
 
 /* The extra page holds the header and the colour, so that the whole size is usable. */
 static size_t slot_size(unsigned stack_class) {
@@ -188,22 +180,16 @@ static struct stack *warm_up(unsigned stack_class, struct slab *slab, unsigned s
     struct stack *stack = header_of(stack_class, slab, slot);
     /* This write must precede any mprotect: the pieces of a mapping that is split before it is
      * first touched never merge again. */
-    *stack = (struct stack){
-        .stack_class = (uint8_t)stack_class, .slab = slab, .bottom = start + GUARD_SIZE};
+    *stack = (struct stack){.context = stack,
+                            .stack_class = (uint8_t)stack_class,
+                            .slab = slab,
+                            .bottom = start + GUARD_SIZE};
     stack->valgrind_id = treadle__valgrind_add_stack(stack->bottom, stack);
     uint64_t bit = UINT64_C(1) << slot;
     if (treadle__guard_adopt(stack, load_relaxed(&slab->with_region) & bit)) {
         atomic_fetch_or(&slab->with_region, bit);
     }
-    store_release(&stack->context, (void *)stack); /* which shows it to the sweep */
     return stack;
-}
-
-void treadle__stack_take_care(struct stack *stack) {
-    treadle__trim_call_off(stack);
-    if (load_relaxed(&stack->cares) & MAY_LACK_GUARD) {
-        treadle__guard_restore(stack);
-    }
 }
 
 struct stack *treadle__stack_take(struct stack_cache *cache, unsigned stack_class) {
@@ -249,8 +235,7 @@ void treadle__stack_remap(struct stack *stack) {
     treadle__os_remap(header.bottom, slot_size(header.stack_class) - GUARD_SIZE);
     *stack = header;
     size_t slot = (size_t)(header.bottom - header.slab->start) / slot_size(header.stack_class);
-    bool has_region = load_relaxed(&header.slab->with_region) >> slot & 1U;
-    store_relaxed(&stack->cares, has_region ? 0 : MAY_LACK_GUARD);
+    store_relaxed(&stack->may_lack_guard, !(load_relaxed(&header.slab->with_region) >> slot & 1U));
 }
 
 void treadle__stack_cache_flush(struct stack_cache *cache) {
@@ -369,52 +354,6 @@ bool treadle__stacks_release_one(void) {
     return false;
 }
 
-bool treadle__stacks_begin_lap(bool have_been_used) {
-    lap.is_another_due |= have_been_used;
-    if (!lap.is_under_way && lap.is_another_due) {
-        treadle__os_fence_all_threads();
-        lap = (struct lap){.number = lap.number + 1, .is_under_way = true};
-    }
-    return lap.is_under_way;
-}
-
-/* Makes at most one system call. Returns whether it has finished the slab. */
-static bool trim_in(unsigned stack_class, struct slab *slab, uint64_t cold) {
-    while (slab->next_to_trim < slots_per_slab(stack_class)) {
-        unsigned slot = slab->next_to_trim++;
-        enum trimming done =
-            cold >> slot & 1U ? NOTHING_TO_TRIM : treadle__trim(header_of(stack_class, slab, slot));
-        lap.is_another_due |= done == TRIM_NEXT_LAP;
-        if (done == HAS_TRIMMED) {
-            return false;
-        }
-    }
-    slab->next_to_trim = 0;
-    slab->lap = lap.number;
-    return true;
-}
-
-/* A slab that has been gone through moves to the back. */
-bool treadle__stacks_trim_some(void) {
-    if (!lap.is_under_way) {
-        return false;
-    }
-    struct pool *pool = &pools[lap.stack_class];
-    spinlock_acquire(&pool->lock, RANK_STACKS);
-    struct link *first = list_first(&pool->all);
-    struct slab *slab = first ? container_of(first, struct slab, among_all) : NULL;
-    uint64_t cold = slab ? slab->cold : 0;
-    spinlock_release(&pool->lock, RANK_STACKS);
-    if (!slab || slab->lap == lap.number) {
-        lap.is_under_way = ++lap.stack_class < STACK_CLASSES;
-    } else if (trim_in(lap.stack_class, slab, cold)) {
-        spinlock_acquire(&pool->lock, RANK_STACKS);
-        list_push_back(&pool->all, list_pop_front(&pool->all));
-        spinlock_release(&pool->lock, RANK_STACKS);
-    }
-    return lap.is_under_way;
-}
-
 static void forget_stacks(unsigned stack_class, const struct slab *slab) {
     for (unsigned slot = 0; treadle__is_under_valgrind() && slot < slots_per_slab(stack_class);
          slot++) {
@@ -435,5 +374,4 @@ void treadle__stacks_release_all(void) {
         }
         memset(pool, 0, sizeof *pool);
     }
-    lap = (struct lap){0};
 }

@@ -20,19 +20,12 @@ enum {
     RESERVATION_BATCH = 32,
 };
 
-enum {
-    MAY_LACK_GUARD = 1U << 0, /* see guard.c */
-    WATCHED = 1U << 1,        /* these three: see trim.c */
-    TRIMMING = 1U << 2,
-    TRIMMED = 1U << 3,
-};
-
 /* It lies near the top of the stack, which grows down from it. */
 struct stack {
     /* Where its code is suspended. NULL exactly while a thread runs on the stack. */
     alignas(CACHE_LINE) void *_Atomic context;
-    _Atomic uint8_t cares; /* for whoever next runs on it */
-    bool guarded;          /* under the guards' lock */
+    atomic_bool may_lack_guard; /* see guard.c */
+    bool guarded;               /* under the guards' lock */
     uint8_t stack_class;
     unsigned valgrind_id;
     struct link among_guarded;
@@ -96,17 +89,6 @@ ALWAYS_INLINE bool stack_give_cached(struct stack_cache *cache, struct stack *st
     return true;
 }
 
-void treadle__stack_take_care(struct stack *stack);
-
-/* The caller is about to run on the stack. */
-ALWAYS_INLINE void stack_occupy(struct stack *stack) {
-    store_relaxed(&stack->context, NULL);
-    compiler_fence(); /* pairs with the fences in guard.c and trim.c */
-    if (unlikely(load_relaxed(&stack->cares))) {
-        treadle__stack_take_care(stack);
-    }
-}
-
 /* Replaces its pages with a new mapping. Nothing runs on it. */
 void treadle__stack_remap(struct stack *stack);
 
@@ -129,12 +111,6 @@ void treadle__stacks_measure(struct stack_survey *survey);
  * Returns whether anything is left to release, now or then. */
 bool treadle__stacks_mark_unused(void);
 bool treadle__stacks_release_one(void); /* false when nothing is due */
-
-/* The sweep also goes round the stacks in laps, to trim them. A lap begins only if one is due and
- * the last has ended. Both return whether one is under way. */
-bool treadle__stacks_begin_lap(bool have_been_used);
-bool treadle__stacks_trim_some(void);
-
 void treadle__stacks_release_all(void);
 
 #endif

@@ -9,7 +9,6 @@ struct sweeper {
     int64_t mark_at; /* 0 if there is nothing to look for */
     bool was_active; /* since the last marking */
     bool is_releasing;
-    int64_t time_to_trim; /* what is left of this period's */
 };
 
 /* Does a little of the work. Returns when there will be more. */

@@ -164,26 +164,6 @@ TEST(the_sweep_runs_by_default, .procs = 2) {
     check_memory_comes_back();
 }
 
-static void park_with_a_pattern(void *arg) {
-    volatile char pattern[6 * KIB];
-    for (size_t at = 0; at < sizeof pattern; at++)
-        pattern[at] = (char)(at | 1);
-    park(arg);
-    for (size_t at = 0; at < sizeof pattern; at++)
-        assert_result(pattern[at], (char)(at | 1));
-}
-
-TEST(a_long_wait_gives_back_the_pages_below_it, .procs = 2, .debug = "sweep=20") {
-    skip_if(UNDER_SANITIZER, "a sanitizer keeps memory of its own for each stack");
-    int64_t before = resident_bytes();
-    depth = 128 * KIB;
-    treadle_waitgroup_add(&gate, 1);
-    spawn_many(200, park_with_a_pattern);
-    assert_eventually(parked == 200);
-    assert_eventually(resident_bytes() - before < 200 * 64 * KIB);
-    release_all();
-}
-
 static void keep_a_pattern(void *arg) {
     volatile char pattern[20 * KIB];
     for (size_t at = 0; at < sizeof pattern; at += 64)
