@@ -187,17 +187,17 @@ NOINLINE struct machine *treadle__give_way(struct machine *m) {
     return park(m);
 }
 
-/* A ring of slow goroutines that yield never empties, and the global queue's turns are far apart.
- */
-ALWAYS_INLINE bool may_yield_locally(const struct processor *p) {
-    return processor_has_work(p) ? likely(p->stride > 1) || global_length() == 0
-                                 : !global_has_work() && !machines_await_turns();
+static bool others_are_waiting(void) {
+    return global_has_work() || machines_await_turns();
 }
 
 void treadle_yield(void) {
     struct machine *m = enter_first(ENTRY_YIELDING);
     struct processor *p = m->p;
-    if (likely(p && m->thread_locks == 0 && may_yield_locally(p))) {
+    if (likely(p && m->thread_locks == 0 && (processor_has_work(p) || !others_are_waiting()))) {
+        if (unlikely(p->stride <= 1)) {
+            treadle__hasten_global_queue(p);
+        }
         if (enqueue_locally(p, m->g) > 0) {
             announce_work(false);
         }

@@ -135,6 +135,12 @@ static struct goroutine *take_queued(struct processor *p, int64_t now) {
     return g;
 }
 
+void treadle__hasten_global_queue(struct processor *p) {
+    if (global_length() > 0) {
+        p->global_served_at = load_relaxed(&p->dispatches) - GLOBAL_PERIOD;
+    }
+}
+
 struct goroutine *treadle__review(struct machine *m) {
     struct processor *p = m->p;
     if (is_replaying()) {

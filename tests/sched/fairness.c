@@ -209,3 +209,24 @@ TEST(yields_between_slow_turns_let_the_global_queue_go_first, .procs = 1, .debug
     assert_at_most(turns_when_last_ran - turns_when_queued, 61);
     stop_and_join_all();
 }
+
+static atomic_int jobs_done;
+
+static void compute_and_start_another(void *unused) {
+    burn_cpu(200 * TREADLE_US);
+    jobs_done++;
+    if (!stopping())
+        spawn(compute_and_start_another, unused);
+}
+
+TEST(slow_yielders_do_not_keep_each_other_in_that_queue, .procs = 1) {
+    spawn_many(3, compute_and_start_another);
+    assert_eventually(jobs_done > 100);
+    spawn_many(3, compute_and_yield);
+    assert_eventually(slow_turns > 10);
+    int jobs_before = jobs_done;
+    int turns_before = slow_turns;
+    assert_eventually(jobs_done - jobs_before > 600);
+    assert_at_least(slow_turns - turns_before, 600 / 15);
+    stop_and_join_all();
+}

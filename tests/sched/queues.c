@@ -85,7 +85,7 @@ GO_TEST(each_runs_once_through_spills_and_steals, .procs = 4, .debug = NO_PREEMP
         assert_result(runs[i], 1);
 }
 
-static atomic_bool submitted;
+static atomic_bool may_submit, submitted;
 static atomic_int dispatches;
 
 static void record_dispatches(void *unused) {
@@ -94,6 +94,7 @@ static void record_dispatches(void *unused) {
 }
 
 static void *submit_five(void *unused) {
+    assert_eventually(may_submit);
     spawn_many(5, record_dispatches);
     submitted = true;
     return unused;
@@ -106,11 +107,12 @@ static void count_dispatches(void *unused) {
 }
 
 GO_TEST(the_global_queue_is_served_every_61st_dispatch, .procs = 1, .debug = NO_PREEMPTION) {
-    /* Each starts another, so the P's own queue is never empty. */
-    spawn_many(3, count_dispatches);
     pthread_t thread;
     assert_ok(pthread_create(&thread, NULL, submit_five, NULL));
-    while (!submitted) {
+    treadle_yield(); /* To have a P again, if that blocked. */
+    /* Each starts another, so the P's own queue is never empty. */
+    spawn_many(3, count_dispatches);
+    for (may_submit = true; !submitted;) {
     }
     join_all();
     assert_ok(pthread_join(thread, NULL));
