@@ -31,7 +31,9 @@ def _find(pattern: str, text: str) -> str:
 
 
 def _conditions(builder: Builder, rounds: int) -> str:
-    cpu = _find(r"Model name:\s*(.*)", output_of("lscpu", env={"LC_ALL": "C"}))
+    facts = output_of("lscpu", env={"LC_ALL": "C"})
+    family, model = _find(r"CPU family:\s*(.*)", facts), _find(r"Model:\s*(.*)", facts)
+    cpu = _find(r"Model name:\s*(.*)", facts) + f" (family {family}, model {model})"
     kernel = _find(r"(\d+\.\d+)", platform.release())
     boost_macros = output_of(
         "c++", "-E", "-dM", "-include", "boost/version.hpp", "-xc++", os.devnull
