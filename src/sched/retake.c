@@ -178,7 +178,7 @@ static bool is_wanted(const struct processor *p) {
  * that the thread spends off its CPU. */
 static bool seems_to_block_briefly(struct processor *p, const struct machine *m, int64_t now) {
     struct diligence before = p->diligence;
-    if (now - before.read_at < BETWEEN_READINGS) {
+    if (!m || !p->observed.is_lively || now - before.read_at < BETWEEN_READINGS) {
         return false;
     }
     p->diligence = (struct diligence){.read_at = now};
@@ -200,7 +200,7 @@ void treadle__retake(struct retaker *retaker, struct findings *findings, int64_t
             continue;
         }
         struct machine *m = load_acquire(&p->m);
-        if (m && p->observed.is_lively && seems_to_block_briefly(p, m, now)) {
+        if (seems_to_block_briefly(p, m, now)) {
             findings->look_at = min_i64(findings->look_at, now + LEAST_HOLD_UP);
         }
         if (!m || p->observed.is_lively || load_relaxed(&m->resting)) {

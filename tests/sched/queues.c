@@ -106,16 +106,32 @@ static void count_dispatches(void *unused) {
         spawn(count_dispatches, unused);
 }
 
-GO_TEST(the_global_queue_is_served_every_61st_dispatch, .procs = 1, .debug = NO_PREEMPTION) {
+static uint64_t handoffs(void) {
+    treadle_stats stats;
+    assert_ok(treadle_get_stats(&stats));
+    return stats.handoffs;
+}
+
+/* False if a thread blocked, as in an emulator. What it then starts joins the global queue too. */
+static bool record_undisturbed(void) {
+    ran = dispatches = 0;
+    may_submit = submitted = false;
     pthread_t thread;
     assert_ok(pthread_create(&thread, NULL, submit_five, NULL));
+    uint64_t before = handoffs();
     treadle_yield(); /* To have a P again, if that blocked. */
     /* Each starts another, so the P's own queue is never empty. */
     spawn_many(3, count_dispatches);
     for (may_submit = true; !submitted;) {
     }
     join_all();
+    bool was_undisturbed = handoffs() == before;
     assert_ok(pthread_join(thread, NULL));
+    return was_undisturbed;
+}
+
+GO_TEST(the_global_queue_is_served_every_61st_dispatch, .procs = 1, .debug = NO_PREEMPTION) {
+    assert_eventually(record_undisturbed());
     assert_at_most(order[0], GLOBAL_PERIOD);
     for (int i = 1; i < 5; i++)
         assert_in_range(order[i] - order[i - 1], GLOBAL_PERIOD - 1, GLOBAL_PERIOD);
