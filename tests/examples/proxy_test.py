@@ -66,8 +66,9 @@ class ProxyTest(Case):
     def test_traffic_one_way_keeps_both_alive_and_silence_ends_both(self):
         limit = 1
         client, server = self.link(limit * 1000)
-        start = time.monotonic()
-        while (last := time.monotonic()) < start + 1.3 * limit:
+        start = last = time.monotonic()
+        while last < start + 1.3 * limit:
+            last = time.monotonic()
             server.sendall(b"x")
             self.assertEqual(client.recv(1), b"x")
         self.assert_reset(client)

@@ -57,7 +57,10 @@ static void rally(void) {
     treadle_chan_release(chan);
 }
 
+static atomic_int spinners;
+
 static void spin(void *unused) {
+    spinners++;
     while (!is_over) {
     }
     finish(unused);
@@ -113,7 +116,7 @@ static void load(void) {
         usleep(1000);
     for (int i = 0; i < 3; i++)
         start("spinner", spin, NULL);
-    while (stats_now().preempted == 0)
+    while (spinners < 3 || stats_now().preempted == 0)
         usleep(1000);
 }
 
